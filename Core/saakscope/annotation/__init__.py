@@ -1,0 +1,1 @@
+"""Landmark registration, label transfer, and the grading of masks."""

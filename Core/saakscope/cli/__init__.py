@@ -1,0 +1,65 @@
+"""The command line.
+
+Each command's module has ``register(commands)``, which declares its arguments, and imports the
+engine only inside the function that does the work, so that ``--help`` answers at once.
+"""
+
+import argparse
+import importlib
+import importlib.util
+import json
+import sys
+from collections.abc import Sequence
+
+from saakscope import __version__
+from saakscope.cli.command import Parser
+from saakscope.cli.terminal import progress_display, stop_when_asked
+from saakscope.errors import InputError
+
+_COMMANDS = ("demo", "segment", "train", "compare", "fly", "register", "grades", "skill")
+BAD_INPUT = 2
+INTERRUPTED = 130
+
+
+def build_parser() -> argparse.ArgumentParser:
+    """Declare every command."""
+    parser = Parser(
+        prog="saakscope",
+        description="Segment a scan from a few drawn slices, fly through it, and check "
+        "annotations. For research and teaching; not a medical device.",
+    )
+    parser.add_argument("--version", action="version", version=f"saakscope {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name in _COMMANDS:
+        if importlib.util.find_spec(f"{__name__}.{name}"):
+            importlib.import_module(f"{__name__}.{name}").register(commands)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command and return its exit status."""
+    args = build_parser().parse_args(argv)
+    try:
+        with stop_when_asked(args.job), progress_display(args.job) as progress:
+            outcome = args.run(args, progress)
+    except InputError as error:
+        return _fail(str(error), BAD_INPUT)
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        return _fail(f"{where}{error.strerror or error}", BAD_INPUT)
+    except MemoryError:
+        return _fail("not enough memory; crop the scan or close other programs", BAD_INPUT)
+    except KeyboardInterrupt:
+        return _fail("stopped; earlier outputs are unchanged", INTERRUPTED)
+    for warning in outcome.warnings:
+        print(f"saakscope: warning: {warning}", file=sys.stderr)
+    if args.json:
+        print(json.dumps({**outcome.data, "warnings": list(outcome.warnings)}, allow_nan=False))
+    else:
+        print(outcome.text)
+    return outcome.status
+
+
+def _fail(message: str, status: int) -> int:
+    print("saakscope:", " ".join(message.splitlines()), file=sys.stderr)
+    return status

@@ -1,0 +1,1 @@
+"""Walls, routes, distances and pictures for a flight through the nose."""

@@ -1,0 +1,1 @@
+"""Metrics of practice runs, and models that score them."""
