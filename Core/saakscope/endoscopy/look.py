@@ -1,0 +1,177 @@
+"""The endoscope's picture in a VTK renderer: wet walls, a light at the tip, the round image."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import vtkmodules.vtkRenderingFreeType
+import vtkmodules.vtkRenderingOpenGL2  # noqa: F401 (these two register the classes that draw)
+from vtkmodules.vtkCommonDataModel import vtkPolyData
+from vtkmodules.vtkFiltersSources import vtkDiskSource
+from vtkmodules.vtkRenderingCore import (
+    vtkActor,
+    vtkActor2D,
+    vtkLight,
+    vtkPolyDataMapper,
+    vtkPolyDataMapper2D,
+    vtkProperty,
+    vtkRenderer,
+    vtkTextActor,
+)
+
+from saakscope.endoscopy.optics import Optics, side_marks
+from saakscope.endoscopy.scope import Pose
+from saakscope.segmentation import Colour
+
+CLIPPING_RANGE = (0.05, 300.0)
+"""Millimetres. The near plane must fit between the tip and a wall that it almost touches."""
+
+
+@dataclass(frozen=True)
+class Material:
+    colour: Colour
+    ambient: float
+    diffuse: float
+    specular: float
+    power: float
+
+    def apply(self, surface: vtkProperty) -> None:
+        surface.SetColor(self.colour)
+        surface.SetSpecularColor(1, 1, 1)
+        surface.SetAmbient(self.ambient)
+        surface.SetDiffuse(self.diffuse)
+        surface.SetSpecular(self.specular)
+        surface.SetSpecularPower(self.power)
+        surface.SetInterpolationToPhong()
+        surface.BackfaceCullingOff()
+
+
+MUCOSA = Material((0.93, 0.5, 0.45), ambient=0.14, diffuse=0.9, specular=0.55, power=90)
+BONE = Material((0.93, 0.87, 0.72), ambient=0.14, diffuse=0.8, specular=0.12, power=20)
+
+
+def wall_actor(mesh: vtkPolyData, material: Material = MUCOSA) -> vtkActor:
+    """An actor for a wall with point normals, visible from both sides."""
+    mapper = vtkPolyDataMapper()
+    mapper.SetInputData(mesh)
+    mapper.ScalarVisibilityOff()
+    actor = vtkActor()
+    actor.SetMapper(mapper)
+    material.apply(actor.GetProperty())
+    return actor
+
+
+class TipLight:
+    """Takes over a renderer's lighting until `remove` is called."""
+
+    # Offset from the tip (right, up, forward; mm), intensity, and the distance at which it halves.
+    # One light at the eye leaves black every wall seen at a grazing angle, which in a nose is most
+    # of them. The outer four stand in for what the opposite wall would reflect.
+    _LAMPS = (
+        ((0, 0, -0.5), 0.72, 30),
+        ((9, 2, 3), 0.26, 20),
+        ((-9, 2, 3), 0.26, 20),
+        ((0, 9, 2), 0.2, 20),
+        ((0, -9, 2), 0.14, 20),
+    )
+
+    def __init__(self, renderer: vtkRenderer) -> None:
+        self._renderer = renderer
+        self._replaced = list(renderer.GetLights())
+        renderer.RemoveAllLights()
+        self._lights = [vtkLight() for _ in self._LAMPS]
+        for index, (light, (_, _, halving)) in enumerate(
+            zip(self._lights, self._LAMPS, strict=True)
+        ):
+            light.PositionalOn()
+            light.SetConeAngle(180)
+            light.SetAttenuationValues(1, 0, halving**-2)
+            if index:
+                light.SetSpecularColor(0.45, 0.45, 0.45)
+            renderer.AddLight(light)
+
+    def place(self, view: Pose, brightness: float = 1.0) -> None:
+        axes = view.matrix[:3, :3] * (1, 1, -1)
+        for light, (offset, intensity, _) in zip(self._lights, self._LAMPS, strict=True):
+            position = view.position + axes @ offset
+            light.SetPosition(position.tolist())
+            light.SetFocalPoint((position + view.forward).tolist())
+            light.SetIntensity(intensity * brightness)
+
+    def remove(self) -> None:
+        for light in self._lights:
+            self._renderer.RemoveLight(light)
+        for light in self._replaced:
+            self._renderer.AddLight(light)
+        self._lights, self._replaced = [], []
+
+
+class Eyepiece:
+    """Makes a renderer show what the endoscope sees, until `remove` is called."""
+
+    def __init__(self, renderer: vtkRenderer) -> None:
+        self._renderer = renderer
+        self._light = TipLight(renderer)
+        self._optics = Optics()
+        self._view: Pose | None = None
+        self._ring = vtkDiskSource()
+        self._ring.SetCircumferentialResolution(128)
+        mapper = vtkPolyDataMapper2D()
+        mapper.SetInputConnection(self._ring.GetOutputPort())
+        self._mask = vtkActor2D()
+        self._mask.SetMapper(mapper)
+        self._mask.GetProperty().SetColor(0, 0, 0)
+        self._marks = [_label(), _label()]
+        for prop in (self._mask, *self._marks):
+            prop.PickableOff()
+            renderer.AddViewProp(prop)
+        # The window may be resized, and Slicer resets the clipping range, between two poses.
+        self._observer = renderer.AddObserver("StartEvent", self._fit)
+
+    def show(self, shaft: Pose, optics: Optics) -> None:
+        """Set up the next picture. The caller renders it."""
+        view = self._view = optics.view(shaft)
+        self._optics = optics
+        camera = self._renderer.GetActiveCamera()
+        camera.SetPosition(view.position.tolist())
+        camera.SetFocalPoint((view.position + 10 * view.forward).tolist())
+        camera.SetViewUp(view.up.tolist())
+        self._light.place(view, optics.brightness)
+        self._fit()
+
+    def remove(self) -> None:
+        self._renderer.RemoveObserver(self._observer)
+        self._light.remove()
+        for prop in (self._mask, *self._marks):
+            self._renderer.RemoveViewProp(prop)
+
+    def _fit(self, *_: Any) -> None:
+        """Span the field of view over the viewport's shorter side."""
+        width, height = self._renderer.GetSize()
+        if self._view is None or not (width and height):
+            return
+        radius = min(width, height) / 2
+        half_field = math.tan(math.radians(self._optics.field_of_view / 2))
+        camera = self._renderer.GetActiveCamera()
+        camera.SetViewAngle(2 * math.degrees(math.atan(half_field * height / 2 / radius)))
+        camera.SetClippingRange(CLIPPING_RANGE)
+        self._ring.SetInnerRadius(radius)
+        self._ring.SetOuterRadius(width + height)
+        self._mask.SetPosition(width / 2, height / 2)
+        self._mask.SetVisibility(self._optics.round_image)
+        for label, mark in zip(self._marks, side_marks(self._view), strict=True):
+            label.SetInput(mark.text)
+            label.SetPosition(width / 2 + radius * mark.x, height / 2 + radius * mark.y)
+            label.GetTextProperty().SetFontSize(max(round(radius / 11), 11))
+
+
+def _label() -> vtkTextActor:
+    label = vtkTextActor()
+    style = label.GetTextProperty()
+    style.SetJustificationToCentered()
+    style.SetVerticalJustificationToCentered()
+    style.BoldOn()
+    style.ShadowOn()
+    return label
