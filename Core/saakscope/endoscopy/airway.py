@@ -1,0 +1,120 @@
+"""The search for a way through air, voxel by voxel."""
+
+import itertools
+from collections.abc import Iterable
+
+import numpy as np
+from scipy import ndimage, sparse
+from scipy.sparse.csgraph import dijkstra
+
+from saakscope.endoscopy.anatomy import Anatomy
+from saakscope.endoscopy.grids import depth, indices_of, local_maximum
+from saakscope.endoscopy.levels import AIR_VALUE, LOOSEST_AIR, SURE_AIR
+from saakscope.volume import Array, Volume, bounding_box
+
+_LEVELS = (SURE_AIR, -600.0, -500.0, LOOSEST_AIR)
+_ROOMY_MM = 5.0
+_HU_PER_TENFOLD_COST = 50.0
+_SMALLEST_AIRWAY_MM3 = 150.0
+_WAY_IN_SLACK_MM = 3.0
+_CELL_CORNERS = np.array(list(itertools.product((0, 1), repeat=3)))
+_STEPS = [step for step in itertools.product((-1, 0, 1), repeat=3) if step > (0, 0, 0)]
+
+
+class Airway:
+    """The air that a route may use: none that is blanked or outside the face.
+
+    A stop that lies outside the face is given just enough outside air to reach the nearest way in.
+    """
+
+    def __init__(self, anatomy: Anatomy, stops: Iterable[Array] = ()) -> None:
+        self.field = anatomy.field
+        self.forbidden = anatomy.outside.voxels | anatomy.blanked.voxels
+        self._spaces: dict[float, Array] = {}
+        outer_stops = [stop for stop in stops if anatomy.outside.sample(stop, order=0)]
+        if outer_stops:
+            self._let_in(anatomy, outer_stops)
+
+    def _let_in(self, anatomy: Anatomy, stops: list[Array]) -> None:
+        spaces = self.spaces(LOOSEST_AIR)
+        index = indices_of(spaces > 0)
+        labels = spaces[tuple(index.T)]
+        large = np.bincount(labels)[labels] * self.field.voxel_volume >= _SMALLEST_AIRWAY_MM3
+        inner = self.field.to_world(index[large])
+        for stop in stops:
+            nearest = np.linalg.norm(inner - stop, axis=1).min() if len(inner) else 0.0
+            box = self.field.box_around(stop, nearest + _WAY_IN_SLACK_MM)
+            self.forbidden[box] = anatomy.blanked.voxels[box]
+        self._spaces.clear()
+
+    def spaces(self, level: float) -> Array:
+        """Number the separate spaces of air below a level. Voxels are joined by faces only."""
+        if level not in self._spaces:
+            self._spaces[level] = ndimage.label((self.field.voxels < level) & ~self.forbidden)[0]
+        return self._spaces[level]
+
+    def voxel_at(self, point: Array) -> tuple[int, ...]:
+        """The most air-like of the eight voxels round a point, the nearer the better."""
+        index = self.field.to_index(point)
+        corners = np.clip(
+            np.floor(index).astype(int) + _CELL_CORNERS, 0, np.array(self.field.shape) - 1
+        )
+        at = tuple(corners.T)
+        doubt = np.maximum(self.field.voxels[at] - SURE_AIR, 0) + 1e4 * self.forbidden[at]
+        return tuple(corners[(doubt + np.linalg.norm(corners - index, axis=1)).argmin()])
+
+    def joins(self, start: Array, end: Array, level: float = LOOSEST_AIR) -> bool:
+        """Tell whether air below a level leads from one point to the other."""
+        spaces = self.spaces(level)
+        return bool(0 < spaces[self.voxel_at(start)] == spaces[self.voxel_at(end)])
+
+    def path(self, start: Array, end: Array) -> Array:
+        """The roomiest way, as RAS points, between two that are joined, in the surest air."""
+        level = next(level for level in _LEVELS if self.joins(start, end, level))
+        spaces = self.spaces(level)
+        ends = np.array([self.voxel_at(start), self.voxel_at(end)])
+        space = spaces == spaces[tuple(ends[0])]
+        box = bounding_box(space, 1)
+        part = self.field.crop(box)
+        voxels = _cheapest_voxels(part, space[box], ends - [side.start for side in box])
+        return np.vstack([start, part.to_world(voxels), end])
+
+
+def openness(field: Volume, air: Array) -> Array:
+    """Roughly the millimetres to the wall. In a slit one voxel wide, the darker is the wider."""
+    darkness = np.clip((LOOSEST_AIR - field.voxels) / (LOOSEST_AIR - AIR_VALUE), -1, 1)
+    beyond_first_voxel = np.maximum(depth(air, field.spacing, _ROOMY_MM) - field.spacing.max(), 0)
+    return np.asarray(beyond_first_voxel + darkness, np.float32)
+
+
+def _cheapest_voxels(field: Volume, space: Array, ends: Array) -> Array:
+    room = openness(field, field.voxels < LOOSEST_AIR)[space].astype(float)
+    doubt = np.maximum(field.voxels[space].astype(float) - SURE_AIR, 0)
+    # So steep that any detour through sure air beats a doubtful short cut.
+    cost = (0.05 + 1 / (room + 0.3) ** 2) * np.where(
+        doubt, 10 ** (2 + doubt / _HU_PER_TENFOLD_COST), 1
+    )
+
+    padded = np.pad(space, 1)
+    at = np.flatnonzero(padded)
+    node_of = np.full(padded.size, -1, np.int32)
+    node_of[at] = np.arange(len(at))
+    # A diagonal step could slip through the corner of a thin wall, so none starts beside one.
+    free = np.flatnonzero(~local_maximum(~space | (field.voxels >= SURE_AIR))[space])
+    links = []
+    for step in _STEPS:
+        here = np.arange(len(at)) if np.abs(step).sum() == 1 else free
+        there = node_of[at[here] + np.dot(step, padded.strides)]
+        here, there = here[there >= 0], there[there >= 0]
+        links.append(
+            (here, there, (cost[here] + cost[there]) * np.linalg.norm(step * field.spacing))
+        )
+    here, there, weights = map(np.concatenate, zip(*links, strict=True))
+    graph = sparse.csr_matrix((weights, (here, there)), shape=(len(at),) * 2)
+
+    first, last = node_of[np.ravel_multi_index(tuple((ends + 1).T), padded.shape)]
+    _, previous = dijkstra(graph, directed=False, indices=last, return_predecessors=True)
+    nodes = [first]
+    while nodes[-1] != last:
+        nodes.append(previous[nodes[-1]])
+    return np.stack(np.unravel_index(at[nodes], padded.shape), axis=-1) - 1

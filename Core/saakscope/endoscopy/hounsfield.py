@@ -1,0 +1,65 @@
+"""Bring a scan onto the Hounsfield scale, on which all our levels are stated."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from saakscope.endoscopy.levels import AIR_VALUE, SOFT_VALUE, SURE_AIR
+from saakscope.volume import Array
+
+SCANNER_FLOOR = -1024.0
+_SAMPLES = 300_000
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Hounsfield units are ``values * slope + intercept``."""
+
+    slope: float = 1.0
+    intercept: float = 0.0
+
+    def apply(self, values: Array) -> Array:
+        """Convert, and raise the padding outside the field of view to the value of air."""
+        scaled = values.astype(np.float32, order="C") * np.float32(self.slope)
+        return np.asarray(np.fmax(scaled + np.float32(self.intercept), np.float32(SCANNER_FLOOR)))
+
+
+def calibrate(voxels: Array) -> Calibration | None:
+    """Find air and soft tissue among a scan's values. None if they don't look like a CT's."""
+    step = max(1, round((voxels.size / _SAMPLES) ** (1 / 3)))
+    values = voxels[::step, ::step, ::step].astype(float).ravel()
+    values = values[np.isfinite(values)]
+    if not values.size:
+        return None
+    if _in_hounsfield_units(values):
+        return Calibration()
+    # The lowest value may be padding rather than air.
+    return _from_peaks(values) or _from_peaks(values[values > values.min()])
+
+
+def _in_hounsfield_units(values: Array) -> bool:
+    air = values[(values > -1300) & (values < SURE_AIR)]
+    soft = values[np.abs(values) < 400]
+    if not (air.size and soft.size):
+        return False
+    return bool(abs(np.median(air) - AIR_VALUE) < 100 and abs(np.median(soft) - SOFT_VALUE) < 110)
+
+
+def _from_peaks(values: Array) -> Calibration | None:
+    if not values.size:
+        return None
+    lowest = np.percentile(values, 0.2)
+    air = float(np.median(values[values < lowest + 300]))
+    tissue = values[values > air + 350]
+    if not tissue.size:
+        return None
+    soft = float(np.median(tissue))
+    contrast = soft - air
+    if not 600 < contrast < 1500 or np.mean(np.abs(tissue - soft) < 0.17 * contrast) < 0.55:
+        return None
+    if abs(contrast - (SOFT_VALUE - AIR_VALUE)) > 100:
+        slope = (SOFT_VALUE - AIR_VALUE) / contrast
+        return Calibration(slope, AIR_VALUE - air * slope)
+    # Most scanners clip just below air, and that floor gives the offset exactly.
+    clipped = air - values.min() < 50 and np.ptp(values[values < air + 50]) > 0
+    return Calibration(1.0, SCANNER_FLOOR - float(values.min()) if clipped else AIR_VALUE - air)

@@ -1,0 +1,140 @@
+"""From a CT, a segmentation or both to an `Anatomy`."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import ndimage
+
+from saakscope.endoscopy.anatomy import Anatomy, grid_only
+from saakscope.endoscopy.bone import dense_bone_excess, noise_level, thin_bone
+from saakscope.endoscopy.grids import crossings, depth, indices_of, local_maximum, refined
+from saakscope.endoscopy.hounsfield import Calibration, calibrate
+from saakscope.endoscopy.levels import BONE_TISSUE
+from saakscope.endoscopy.outside import blanked_regions, outside_air
+from saakscope.endoscopy.region import check_points, working_box
+from saakscope.endoscopy.structures import Structure, check_names
+from saakscope.endoscopy.tissue import from_labels_alone, reconciled
+from saakscope.errors import InputError
+from saakscope.progress import Progress, silent
+from saakscope.segmentation import Segmentation
+from saakscope.volume import Array, Volume, bounding_box
+
+_TOLERABLE_NOISE = 45.0
+_DENOISING_VOXELS = 0.55
+_SKIN_MM = 3.0
+_THINNEST_SCAN_VOXELS = 3
+
+
+def prepare(
+    image: Volume | None,
+    segmentation: Segmentation | None = None,
+    around: ArrayLike | None = None,
+    *,
+    roles: Mapping[str, str] | None = None,
+    risks: Iterable[Structure] = (),
+    progress: Progress = silent,
+) -> Anatomy:
+    """Make the part of a scan `around` some RAS points, or else round the nose, ready for flying.
+
+    `roles` maps segment names to "air", "soft tissue" or "bone", in place of what their names or
+    CT values say. An image that is not a CT, such as an MR, serves only for pictures.
+    """
+    progress(0.0, "Finding air, soft tissue and bone")
+    points = None if around is None else np.reshape(np.asarray(around, float), (-1, 3))
+    scan, ct, tissue, warnings = _tissue_values(image, segmentation, points, roles or {})
+    blanked = blanked_regions(tissue)
+    if noise_level(tissue.voxels) > _TOLERABLE_NOISE:
+        sigma = _DENOISING_VOXELS * tissue.spacing.min() / tissue.spacing
+        tissue = tissue.with_voxels(ndimage.gaussian_filter(tissue.voxels, sigma, mode="nearest"))
+    field = refined(tissue)
+
+    progress(0.4, "Finding thin bone and the air outside the face")
+    outside = outside_air(field)
+    skeleton = _skeleton(tissue, field, outside)
+    if blanked.any():
+        blanked = refined(tissue.with_voxels(blanked), order=1).voxels > 0.25
+        warnings.append("part of the scan is blanked; routes keep out of it, and it has no walls")
+    else:
+        blanked = np.zeros(field.shape, bool)
+    return Anatomy(
+        field,
+        skeleton,
+        field.with_voxels(outside),
+        field.with_voxels(blanked),
+        ct,
+        grid_only(scan.shape, scan.affine),
+        tuple(risks),
+        tuple(warnings),
+    )
+
+
+def _tissue_values(
+    image: Volume | None,
+    segmentation: Segmentation | None,
+    points: Array | None,
+    roles: Mapping[str, str],
+) -> tuple[Volume, Volume, Volume, list[str]]:
+    """The whole scan, its working part for pictures, that part's tissue values, and warnings."""
+    if segmentation is not None:
+        check_names(segmentation, list(roles))
+    scan = image or (segmentation.layers[0] if segmentation else None)
+    if scan is None:
+        raise InputError("give a CT, a segmentation or both")
+    if min(scan.shape) < _THINNEST_SCAN_VOXELS:
+        raise InputError("too few slices to fly through")
+    if points is not None:
+        check_points(scan, points)
+    scan_part = scan.canonical()
+    calibration = calibrate(scan_part.voxels) if image else None
+    if calibration is None and segmentation is None:
+        raise InputError(
+            "its values are not those of a CT with air and soft tissue; "
+            "give a segmentation of the airway with it"
+        )
+    scan_part = scan_part.crop(working_box(scan_part, points, calibration))
+    if segmentation is not None:
+        segmentation = _on_grid(segmentation, scan_part)
+    if calibration is None:
+        assert segmentation is not None
+        tissue = from_labels_alone(segmentation, roles)
+        pictures = tissue if image is None else _as_if_ct(scan_part)
+        return scan, pictures, tissue, ["there is no CT: walls and bone are those of the labels"]
+    ct = scan_part.with_voxels(calibration.apply(scan_part.voxels))
+    warnings = []
+    if calibration != Calibration():
+        warnings.append(
+            f"the scan is not in Hounsfield units; they were taken as {calibration.slope:.2f} "
+            f"x value {calibration.intercept:+.0f}"
+        )
+    return scan, ct, ct if segmentation is None else reconciled(ct, segmentation, roles), warnings
+
+
+def _on_grid(segmentation: Segmentation, grid: Volume) -> Segmentation:
+    placed = segmentation.resampled(grid)
+    if not any(layer.voxels.any() for layer in placed.layers):
+        drawn = [layer.crop(bounding_box(layer.voxels)) for layer in segmentation.layers]
+        if not any(layer.voxels.size for layer in drawn):
+            raise InputError("the segmentation is empty")
+        raise InputError("the segmentation lies outside the part of the scan to fly through")
+    return replace(placed, layers=tuple(grid.with_voxels(each.voxels) for each in placed.layers))
+
+
+def _as_if_ct(image: Volume) -> Volume:
+    """Spread another kind of image over the window in which CT slices are shown."""
+    values = np.nan_to_num(image.voxels)
+    low, high = np.percentile(values[::2, ::2, ::2], (0.5, 99.5))
+    return image.with_voxels(np.interp(values, (low, high), (-1000, 1000)).astype(np.float32))
+
+
+def _skeleton(tissue: Volume, field: Volume, outside: Array) -> Structure:
+    """Ridges are sought on the scan's own grid, because interpolation rings beside air."""
+    excess = dense_bone_excess(field)
+    dense = excess.voxels > 0
+    ridge = refined(tissue.with_voxels(thin_bone(tissue)), order=1).voxels >= 0.45
+    ridge &= ~local_maximum(dense, corners=False)
+    # Skin, between air and fat, is a ridge as well.
+    ridge &= depth(~outside, field.spacing, _SKIN_MM + 1) > _SKIN_MM
+    surface = np.concatenate([crossings(excess, 0.0), field.to_world(indices_of(ridge))])
+    return Structure(BONE_TISSUE, field.with_voxels(dense | ridge), surface.astype(np.float32))
