@@ -1,0 +1,151 @@
+"""Run the command line in a child process, so that the window stays alive and Cancel works."""
+
+import json
+import os
+import re
+import shutil
+import tempfile
+from collections import deque
+from collections.abc import Callable, Collection, Sequence
+from pathlib import Path
+from typing import Any
+
+import qt
+import slicer
+from slicer.i18n import tr as _
+
+import saakscope
+from saakscope.cli.terminal import PROGRESS_PREFIX
+from saakscope.errors import InputError
+from SaakScopeLib.events import Event
+
+Prepare = Callable[[Path], Sequence[object]]
+"""Writes a job's inputs into its temporary folder, and returns the command's arguments."""
+Finish = Callable[[dict[str, Any], Path], object]
+"""Takes the command's JSON result, and its outputs from the temporary folder."""
+
+_STOP_MILLISECONDS = 800
+_KILL_MILLISECONDS = 150
+_POLL_MILLISECONDS = 20
+_LINES_KEPT = 40
+
+
+class Job:
+    """One run of ``saakscope``, with a temporary folder that lives no longer than the run."""
+
+    def __init__(self, finish: Finish, allowed: Collection[int] = (0,)) -> None:
+        self.progressed = Event()
+        """Emitted with the fraction done and the present step."""
+        self.ended = Event()
+        self.running = False
+        self.awaited = False
+        """Whether a script is in `wait`, and so will hear of a failure itself."""
+        self.status: int | None = None
+        self.error: Exception | None = None
+        self.log: deque[str] = deque(maxlen=_LINES_KEPT)
+        self._finish = finish
+        self._allowed = allowed
+        self._partial_line = b""
+        self._process = qt.QProcess()
+
+    def start(self, prepare: Prepare) -> None:
+        self._folder = Path(tempfile.mkdtemp(prefix="saakscope-", dir=slicer.app.temporaryPath))
+        try:
+            self._launch([str(argument) for argument in prepare(self._folder)])
+        except BaseException:
+            shutil.rmtree(self._folder, ignore_errors=True)
+            raise
+        self.running = True
+        for sender, signal, slot in self._connections():
+            sender.connect(signal, slot)
+
+    def cancel(self) -> None:
+        """Stop within a second. Nothing of the result is used."""
+        if not self.running:
+            return
+        self._disconnect()
+        # PythonSlicer is a launcher: killing it could leave the interpreter running, whereas the
+        # end of its standard input reaches the command itself.
+        self._process.closeWriteChannel()
+        if not self._process.waitForFinished(_STOP_MILLISECONDS):
+            self._process.kill()
+            self._process.waitForFinished(_KILL_MILLISECONDS)
+        self._end()
+
+    def wait(self) -> None:
+        """Keep the application running until the job ends. Raises what made it fail."""
+        self.awaited = True
+        while self.running:
+            self._process.waitForFinished(_POLL_MILLISECONDS)
+            slicer.app.processEvents()
+        if self.error:
+            raise self.error
+
+    def _launch(self, arguments: list[str]) -> None:
+        environment = qt.QProcessEnvironment.systemEnvironment()
+        search = [str(Path(saakscope.__file__).parents[1]), environment.value("PYTHONPATH")]
+        environment.insert("PYTHONPATH", os.pathsep.join(filter(None, search)))
+        environment.insert("PYTHONIOENCODING", "utf-8")
+        self._process.setProcessEnvironment(environment)
+        self._process.start(
+            shutil.which("PythonSlicer") or "PythonSlicer",
+            ["-P", "-m", "saakscope", *arguments, "--json", "--job"],
+        )
+        if not self._process.waitForStarted():
+            raise InputError(
+                _("Could not start PythonSlicer: {cause}").format(cause=self._process.errorString())
+            )
+
+    def _connections(self) -> list[tuple[Any, str, Callable[..., None]]]:
+        return [
+            (self._process, "readyReadStandardError()", self._read_messages),
+            (self._process, "finished(int,QProcess::ExitStatus)", self._on_finished),
+            (slicer.app, "aboutToQuit()", self.cancel),
+        ]
+
+    def _disconnect(self) -> None:
+        for sender, signal, slot in self._connections():
+            sender.disconnect(signal, slot)
+
+    def _read_messages(self) -> None:
+        received = self._partial_line + self._process.readAllStandardError().data()
+        *lines, self._partial_line = received.split(b"\n")
+        latest = None
+        for line in (raw.decode("utf-8", "replace").strip() for raw in lines):
+            if line.startswith(PROGRESS_PREFIX):
+                latest = line.removeprefix(PROGRESS_PREFIX).partition(" ")
+            elif line:
+                self.log.append(line)
+        if latest:
+            self.progressed.emit(float(latest[0]), latest[2])
+
+    def _on_finished(self, status: int, exit_kind: int) -> None:
+        self._disconnect()
+        self._read_messages()
+        self.status = status
+        try:
+            if exit_kind != qt.QProcess.NormalExit or status not in self._allowed:
+                raise InputError(self._own_message())
+            printed = self._process.readAllStandardOutput().data().splitlines()
+            self._finish(json.loads(printed[-1]), self._folder)
+        except (InputError, OSError) as error:
+            self.error = error
+        except Exception as error:
+            self.error = error
+            raise
+        finally:
+            self._end()
+
+    def _own_message(self) -> str:
+        """The command's last line, without the names of files that the user never saw."""
+        ours = [line for line in self.log if re.match("saakscope: (?!warning: )", line)]
+        if not ours:
+            last = self.log[-1] if self.log else _("It may have run out of memory.")
+            return _("The job ended unexpectedly. {cause}").format(cause=last)
+        folder = re.escape(f"{self._folder}{os.sep}")
+        return re.sub(f"^saakscope: |{folder}[^ :]*: |{folder}", "", ours[-1])
+
+    def _end(self) -> None:
+        self.running = False
+        shutil.rmtree(self._folder, ignore_errors=True)
+        self.ended.emit(self)

@@ -1,0 +1,63 @@
+"""Steer Slicer's views, and hand over to its own modules."""
+
+from typing import Any
+
+import slicer
+from numpy.typing import ArrayLike
+
+from SaakScopeLib.grids import as_point
+
+
+def use_layout(layout_id: int, description: str) -> None:
+    """Switch to a layout of our own, registering its XML the first time."""
+    manager = slicer.app.layoutManager()
+    node = manager.layoutLogic().GetLayoutNode()
+    if not node.IsLayoutDescription(layout_id):
+        node.AddLayoutDescription(layout_id, description)
+    manager.setLayout(layout_id)
+
+
+def show_volume(node: Any, foreground: Any = None, opacity: float = 0.5) -> None:
+    """Fill the slice views with a volume, turned to its own planes."""
+    slicer.util.setSliceViewerLayers(
+        background=node,
+        foreground=foreground,
+        foregroundOpacity=opacity,
+        fit=True,
+        rotateToVolumePlane=True,
+    )
+
+
+def jump_to(point: ArrayLike) -> None:
+    """Move all slices through a RAS point, without panning them."""
+    slicer.modules.markups.logic().JumpSlicesToLocation(*as_point(point), False)
+
+
+def open_segment_editor(segmentation: Any, volume: Any, segment_id: str | None = None) -> None:
+    """Open the Segment Editor with these nodes selected."""
+    slicer.util.selectModule("SegmentEditor")
+    editor = slicer.util.getModuleWidget("SegmentEditor").editor
+    editor.setSegmentationNode(segmentation)
+    editor.setSourceVolumeNode(volume)
+    if segment_id:
+        editor.setCurrentSegmentID(segment_id)
+
+
+def show_table(table: Any) -> None:
+    """Show a table node, adding a table view to the layout if it has none."""
+    manager = slicer.app.layoutManager()
+    manager.setLayout(slicer.modules.tables.logic().GetLayoutWithTable(manager.layout))
+    application = slicer.app.applicationLogic()
+    application.GetSelectionNode().SetActiveTableID(table.GetID())
+    application.PropagateTableSelection()
+
+
+def place_points(markups: Any, persistent: bool = False) -> None:
+    """Let the next click in a view, or every click if `persistent`, add a point to a node."""
+    application = slicer.app.applicationLogic()
+    selection = application.GetSelectionNode()
+    selection.SetReferenceActivePlaceNodeClassName(markups.GetClassName())
+    selection.SetActivePlaceNodeID(markups.GetID())
+    interaction = application.GetInteractionNode()
+    interaction.SetPlaceModePersistence(int(persistent))
+    interaction.SetCurrentInteractionMode(interaction.Place)

@@ -1,0 +1,127 @@
+"""Small pieces of user interface that all panels use."""
+
+import html
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import qt
+import slicer
+from slicer.i18n import tr as _
+
+from saakscope.errors import InputError
+from SaakScopeLib.install import ensure_packages
+from SaakScopeLib.jobs import Job
+
+_PROGRESS_STEPS = 1000
+
+
+def show_error(error: Exception, details: str = "") -> None:
+    """Show an error's message as plain text, whatever names it quotes."""
+    message = str(error)
+    slicer.util.errorDisplay(
+        message[:1].upper() + message[1:] if message.split(" ")[0].isalpha() else message,
+        windowTitle="SaakScope",
+        textFormat=qt.Qt.PlainText,
+        **({"detailedText": details} if details else {}),
+    )
+
+
+@contextmanager
+def showing_errors(working: bool = False, packages: bool = False) -> Iterator[None]:
+    """Show a failure in a box. A fault of ours also goes on to Slicer's log."""
+    try:
+        if packages:
+            ensure_packages()
+        with slicer.util.WaitCursor(working):
+            yield
+    except (InputError, OSError) as error:
+        show_error(error)
+    except Exception as error:
+        show_error(error)
+        raise
+
+
+def plain_tooltip(text: str) -> str:
+    """Tool tips guess whether they are markup, so make them markup that says just `text`."""
+    return f"<qt>{html.escape(text)}</qt>"
+
+
+def fill_table(table: Any, header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    """Show read-only rows in a QTableWidget. None is shown as a dash."""
+    table.setEditTriggers(qt.QAbstractItemView.NoEditTriggers)
+    table.setSelectionBehavior(qt.QAbstractItemView.SelectRows)
+    table.verticalHeader().hide()
+    table.horizontalHeader().setStretchLastSection(True)
+    table.setColumnCount(len(header))
+    table.setHorizontalHeaderLabels(list(header))
+    table.setRowCount(len(rows))
+    for row, cells in enumerate(rows):
+        for column, cell in enumerate(cells):
+            table.setItem(row, column, qt.QTableWidgetItem("-" if cell is None else str(cell)))
+    table.resizeColumnsToContents()
+
+
+def ask_open_path(title: str, name_filter: str) -> Path | None:
+    return _chosen(qt.QFileDialog.getOpenFileName, title, "", name_filter)
+
+
+def ask_save_path(title: str, name_filter: str, suggestion: str = "") -> Path | None:
+    return _chosen(qt.QFileDialog.getSaveFileName, title, suggestion, name_filter)
+
+
+def ask_folder(title: str) -> Path | None:
+    return _chosen(qt.QFileDialog.getExistingDirectory, title)
+
+
+def _chosen(dialog: Any, *arguments: str) -> Path | None:
+    # The action that asks may be showing the wait cursor.
+    qt.QApplication.setOverrideCursor(qt.QCursor(qt.Qt.ArrowCursor))
+    try:
+        path = dialog(slicer.util.mainWindow(), *arguments)
+    finally:
+        qt.QApplication.restoreOverrideCursor()
+    return Path(path) if path else None
+
+
+class JobBar:
+    """A job's progress with a Cancel button; hidden while there is none."""
+
+    def __init__(self) -> None:
+        self.widget = qt.QWidget()
+        self.progress = qt.QProgressBar()
+        self.progress.setRange(0, _PROGRESS_STEPS)
+        self.step = qt.QLabel()
+        self.step.textFormat = qt.Qt.PlainText
+        self.step.wordWrap = True
+        self.cancel = qt.QPushButton(_("Cancel"))
+        self.cancel.connect("clicked()", self._on_cancel)
+        layout = qt.QGridLayout(self.widget)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(self.progress, 0, 0)
+        layout.addWidget(self.cancel, 0, 1)
+        layout.addWidget(self.step, 1, 0, 1, 2)
+        self.widget.hide()
+        self._job: Job | None = None
+
+    def follow(self, job: Job) -> None:
+        self._job = job
+        job.progressed.connect(self._show_progress)
+        job.ended.connect(self._on_ended)
+        self._show_progress(0.0, _("Starting"))
+        self.widget.show()
+
+    def _show_progress(self, fraction: float, step: str) -> None:
+        self.progress.value = round(fraction * _PROGRESS_STEPS)
+        self.step.text = step
+
+    def _on_cancel(self) -> None:
+        if self._job:
+            self._job.cancel()
+
+    def _on_ended(self, job: Job) -> None:
+        self._job = None
+        self.widget.hide()
+        if job.error and not job.awaited:
+            show_error(job.error, "\n".join(job.log))
