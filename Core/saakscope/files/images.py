@@ -1,25 +1,141 @@
-"""Read and write scalar 3D images."""
+"""Read and write scalar 3D images. Each format's library is imported only when it is needed."""
 
+import hashlib
+import re
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
-import SimpleITK as sitk
 
-from saakscope.files.atomic import PathLike, atomic_path
-from saakscope.files.itk import from_itk, to_itk
-from saakscope.volume import Volume
+from saakscope.errors import InputError
+from saakscope.files.atomic import atomic_path
+from saakscope.files.limits import check_affine
+from saakscope.files.paths import PathLike, file_size, reading, require_suffix, suffix_of
+from saakscope.progress import Progress, silent
+from saakscope.volume import Array, Volume
+
+NRRD = (".nrrd", ".nhdr")
+_META = (".mha", ".mhd")
+_NIFTI = (".nii", ".nii.gz")
+_MINC = (".mnc", ".mnc.gz", ".mnc2")
+WRITABLE = NRRD + _NIFTI + _META
+READABLE = WRITABLE + _MINC
+
+_LARGEST_VALUE = float(np.finfo(np.float32).max)
+_HEADER_BYTES = 1 << 20
 
 
-def read_image(path: PathLike) -> Volume:
-    """Read a NIfTI, NRRD, MetaImage or MINC file, or a DICOM folder."""
-    if Path(path).is_dir():
-        return from_itk(sitk.ReadImage(sitk.ImageSeriesReader.GetGDCMSeriesFileNames(str(path))))
-    return from_itk(sitk.ReadImage(str(path)))
+def read_image(path: PathLike, series: str | None = None, progress: Progress = silent) -> Volume:
+    """Read a NIfTI, NRRD, MetaImage or MINC file, or a DICOM folder or one of its files.
+
+    `series` chooses among a DICOM folder's series, by the number that the refusal lists.
+    """
+    return read_layers(path, series, progress, layered=False)[0][0]
 
 
 def write_image(path: PathLike, volume: Volume, compress: bool = False) -> None:
     """Write an image in the format that its extension names."""
+    write_layers(path, [volume], {}, compress)
+
+
+def read_layers(
+    path: PathLike, series: str | None = None, progress: Progress = silent, layered: bool = True
+) -> tuple[list[Volume], dict[str, str]]:
+    """Read a file's volumes, of which only a ``.seg.nrrd`` has several, and its header fields."""
+    source, fields = Path(path), dict[str, str]()
+    suffix = suffix_of(path, READABLE)
+    with reading(path):
+        if not source.is_dir():
+            file_size(path)
+        if source.is_dir() or not suffix:
+            layers = [_read_dicom(source, series, progress)]
+        elif suffix in _NIFTI + _MINC:
+            from saakscope.files.nibabel_formats import read_minc, read_nifti
+
+            layers = [read_nifti(source) if suffix in _NIFTI else read_minc(source)]
+        else:
+            from saakscope.files import itk_formats
+
+            layers, fields = itk_formats.read(source, suffix, layered)
+        for layer in layers:
+            check_affine(layer.affine)
+            _check_values(layer.voxels)
+    return layers, fields
+
+
+def write_layers(
+    path: PathLike, layers: list[Volume], fields: Mapping[str, str], compress: bool
+) -> None:
+    """Write volumes of one grid. Only NRRD takes more than one, or header fields."""
+    suffix = require_suffix(path, WRITABLE)
+    layers = [layer.with_voxels(_storable(layer.voxels)) for layer in layers]
     with atomic_path(path) as scratch:
-        sitk.WriteImage(
-            to_itk(volume.with_voxels(np.asarray(volume.voxels))), str(scratch), compress
+        if suffix in _NIFTI:
+            from saakscope.files.nibabel_formats import write_nifti
+
+            write_nifti(scratch, layers[0], suffix.endswith(".gz"))
+        else:
+            from saakscope.files import itk_formats
+
+            itk_formats.write(scratch, suffix, layers, fields, compress)
+
+
+def fingerprint(path: PathLike) -> str:
+    """A SHA-256 digest of a file's content, or of all the files that an image is read from."""
+    digests = []
+    with reading(path):
+        for source in _source_files(Path(path)):
+            with source.open("rb") as file:
+                digests.append(hashlib.file_digest(file, "sha256").digest())
+    return hashlib.sha256(b"".join(sorted(digests))).hexdigest()
+
+
+def _source_files(path: Path) -> list[Path]:
+    from saakscope.files.dicom.scan import dicom_files, looks_like_dicom
+
+    if path.is_dir():
+        return dicom_files(path)
+    file_size(path)
+    if suffix_of(path, (".nhdr", ".mhd")):
+        with path.open(encoding="utf-8", errors="replace") as header:
+            text = header.read(_HEADER_BYTES)
+        named = re.search(r"^(?:data ?file:|ElementDataFile\s*=)(.*)", text, re.MULTILINE)
+        data = path.parent / named[1].strip() if named else path
+        # A list or pattern of data files: any of the header's neighbours may be one.
+        return [path, data] if data.is_file() else [*filter(Path.is_file, path.parent.iterdir())]
+    if not suffix_of(path, READABLE) and looks_like_dicom(path):
+        return dicom_files(path)
+    return [path]
+
+
+def _read_dicom(path: Path, series: str | None, progress: Progress) -> Volume:
+    from saakscope.files.dicom.scan import looks_like_dicom
+
+    if not (path.is_dir() or looks_like_dicom(path)):
+        raise InputError(
+            f"unknown format; give a DICOM folder or a file ending in {', '.join(READABLE)}"
         )
+    from saakscope.files.dicom.volume import read_dicom
+
+    return read_dicom(path, series, progress)
+
+
+def _check_values(voxels: Array) -> None:
+    if voxels.dtype.kind == "c":
+        raise InputError("holds complex numbers; save their magnitude")
+    limit = _LARGEST_VALUE
+    if (
+        voxels.dtype.kind == "f"
+        and not -limit <= float(voxels.min()) <= float(voxels.max()) <= limit
+    ):
+        count = sum(np.count_nonzero(~(np.abs(plane) <= limit)) for plane in voxels)
+        raise InputError(
+            f"{count:,} of its voxels are NaN or infinite; replace them with the background value"
+        )
+
+
+def _storable(voxels: Array) -> Array:
+    if voxels.dtype == bool:
+        return voxels.view(np.uint8)
+    kind = np.dtype(np.float32) if voxels.dtype == np.float16 else voxels.dtype
+    return voxels.astype(kind.newbyteorder("="), copy=False)

@@ -18,11 +18,11 @@ def from_itk(image: sitk.Image) -> Volume:
 
 
 def to_itk(volume: Volume) -> sitk.Image:
-    """Copy a volume into a SimpleITK image; booleans become bytes."""
+    """Copy a volume into a SimpleITK image; booleans become bytes, a fourth axis components."""
     voxels = volume.voxels.view(np.uint8) if volume.voxels.dtype == bool else volume.voxels
     lps = (RAS_TO_LPS @ volume.affine)[:, _REVERSED_AXES]
     spacing = volume.spacing[::-1]
-    image = sitk.GetImageFromArray(voxels)
+    image = sitk.GetImageFromArray(voxels, isVector=voxels.ndim == 4)
     image.SetSpacing(spacing.tolist())
     image.SetDirection((lps[:3, :3] / spacing).ravel().tolist())
     image.SetOrigin(lps[:3, 3].tolist())

@@ -1,0 +1,33 @@
+"""Tell which files are DICOM, by their first bytes: their names say nothing."""
+
+import os
+from pathlib import Path
+
+from saakscope.errors import InputError
+
+MAX_FILES = 200_000
+
+_PREAMBLE_BYTES = 128
+_FIRST_GROUPS = (b"\x02\x00", b"\x08\x00")
+
+
+def looks_like_dicom(path: Path) -> bool:
+    """Tell whether a file has DICOM's signature, or starts like an old one that has none."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        start = file.read(_PREAMBLE_BYTES + 4)
+    return start[_PREAMBLE_BYTES:] == b"DICM" or (
+        start[:2] in _FIRST_GROUPS and start[3:4] == b"\0"
+    )
+
+
+def dicom_files(path: Path) -> list[Path]:
+    """The DICOM files in and below a folder, or those beside a file."""
+    files: list[Path] = []
+    for folder, inner, names in os.walk(path if path.is_dir() else path.parent):
+        inner[:] = [name for name in inner if path.is_dir() and not name.startswith(".")]
+        files += [Path(folder, name) for name in names]
+        if len(files) > MAX_FILES:
+            raise InputError(f"holds over {MAX_FILES:,} files; give the folder of one scan")
+    return sorted(filter(looks_like_dicom, files))
