@@ -8,17 +8,17 @@ from scipy import ndimage, sparse
 from scipy.sparse.csgraph import dijkstra
 
 from saakscope.endoscopy.anatomy import Anatomy
-from saakscope.endoscopy.grids import depth, indices_of, local_maximum
+from saakscope.endoscopy.grids import DIRECTIONS, depth, indices_of, local_maximum
 from saakscope.endoscopy.levels import AIR_VALUE, LOOSEST_AIR, SURE_AIR
 from saakscope.volume import Array, Volume, bounding_box
 
-_LEVELS = (SURE_AIR, -600.0, -500.0, LOOSEST_AIR)
+_STRICTER_LEVELS = (SURE_AIR, -560.0)
 _ROOMY_MM = 5.0
 _HU_PER_TENFOLD_COST = 50.0
 _SMALLEST_AIRWAY_MM3 = 150.0
 _WAY_IN_SLACK_MM = 3.0
 _CELL_CORNERS = np.array(list(itertools.product((0, 1), repeat=3)))
-_STEPS = [step for step in itertools.product((-1, 0, 1), repeat=3) if step > (0, 0, 0)]
+_STEPS = [step for step in DIRECTIONS if 0 in step]
 
 
 class Airway:
@@ -30,28 +30,25 @@ class Airway:
     def __init__(self, anatomy: Anatomy, stops: Iterable[Array] = ()) -> None:
         self.field = anatomy.field
         self.forbidden = anatomy.outside.voxels | anatomy.blanked.voxels
-        self._spaces: dict[float, Array] = {}
+        self.spaces = self._numbered()
         outer_stops = [stop for stop in stops if anatomy.outside.sample(stop, order=0)]
         if outer_stops:
             self._let_in(anatomy, outer_stops)
 
     def _let_in(self, anatomy: Anatomy, stops: list[Array]) -> None:
-        spaces = self.spaces(LOOSEST_AIR)
-        index = indices_of(spaces > 0)
-        labels = spaces[tuple(index.T)]
+        index = indices_of(self.spaces > 0)
+        labels = self.spaces[tuple(index.T)]
         large = np.bincount(labels)[labels] * self.field.voxel_volume >= _SMALLEST_AIRWAY_MM3
         inner = self.field.to_world(index[large])
         for stop in stops:
             nearest = np.linalg.norm(inner - stop, axis=1).min() if len(inner) else 0.0
             box = self.field.box_around(stop, nearest + _WAY_IN_SLACK_MM)
             self.forbidden[box] = anatomy.blanked.voxels[box]
-        self._spaces.clear()
+        self.spaces = self._numbered()
 
-    def spaces(self, level: float) -> Array:
-        """Number the separate spaces of air below a level. Voxels are joined by faces only."""
-        if level not in self._spaces:
-            self._spaces[level] = ndimage.label((self.field.voxels < level) & ~self.forbidden)[0]
-        return self._spaces[level]
+    def _numbered(self) -> Array:
+        """Number the separate spaces of air. Voxels are joined by their faces only."""
+        return np.asarray(ndimage.label((self.field.voxels < LOOSEST_AIR) & ~self.forbidden)[0])
 
     def voxel_at(self, point: Array) -> tuple[int, ...]:
         """The most air-like of the eight voxels round a point, the nearer the better."""
@@ -63,21 +60,24 @@ class Airway:
         doubt = np.maximum(self.field.voxels[at] - SURE_AIR, 0) + 1e4 * self.forbidden[at]
         return tuple(corners[(doubt + np.linalg.norm(corners - index, axis=1)).argmin()])
 
-    def joins(self, start: Array, end: Array, level: float = LOOSEST_AIR) -> bool:
-        """Tell whether air below a level leads from one point to the other."""
-        spaces = self.spaces(level)
-        return bool(0 < spaces[self.voxel_at(start)] == spaces[self.voxel_at(end)])
+    def joins(self, start: Array, end: Array) -> bool:
+        """Tell whether any air, however doubtful, leads from one point to the other."""
+        return bool(0 < self.spaces[self.voxel_at(start)] == self.spaces[self.voxel_at(end)])
 
     def path(self, start: Array, end: Array) -> Array:
         """The roomiest way, as RAS points, between two that are joined, in the surest air."""
-        level = next(level for level in _LEVELS if self.joins(start, end, level))
-        spaces = self.spaces(level)
         ends = np.array([self.voxel_at(start), self.voxel_at(end)])
-        space = spaces == spaces[tuple(ends[0])]
+        space = self.spaces == self.spaces[tuple(ends[0])]
         box = bounding_box(space, 1)
-        part = self.field.crop(box)
-        voxels = _cheapest_voxels(part, space[box], ends - [side.start for side in box])
-        return np.vstack([start, part.to_world(voxels), end])
+        part, space = self.field.crop(box), space[box]
+        ends -= [side.start for side in box]
+        for level in _STRICTER_LEVELS:
+            spaces, _ = ndimage.label(space & (part.voxels < level))
+            first, last = spaces[tuple(ends.T)]
+            if 0 < first == last:
+                space = spaces == first
+                break
+        return np.vstack([start, part.to_world(_cheapest_voxels(part, space, ends)), end])
 
 
 def openness(field: Volume, air: Array) -> Array:
@@ -101,6 +101,7 @@ def _cheapest_voxels(field: Volume, space: Array, ends: Array) -> Array:
     node_of[at] = np.arange(len(at))
     # A diagonal step could slip through the corner of a thin wall, so none starts beside one.
     free = np.flatnonzero(~local_maximum(~space | (field.voxels >= SURE_AIR))[space])
+    free = free[np.sum(np.unravel_index(at[free], padded.shape), axis=0) % 2 == 0]  # Half will do.
     links = []
     for step in _STEPS:
         here = np.arange(len(at)) if np.abs(step).sum() == 1 else free

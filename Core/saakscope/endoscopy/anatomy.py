@@ -10,7 +10,9 @@ from numpy.typing import ArrayLike
 
 from saakscope.endoscopy.archive import reading_arrays, write_arrays
 from saakscope.endoscopy.levels import WALL
+from saakscope.endoscopy.region import check_points
 from saakscope.endoscopy.structures import Structure
+from saakscope.errors import InputError
 from saakscope.files.atomic import PathLike
 from saakscope.volume import Array, Box, Volume
 
@@ -56,6 +58,13 @@ class Anatomy:
         offsets = _ROOM_FOR_A_ROUTE_MM * np.vstack([np.eye(3), -np.eye(3), np.zeros(3)])
         around = np.reshape(points, (-1, 1, 3)) + offsets
         return bool(np.all(self.ct.contains(around) | ~self.scan.contains(around)))
+
+    def check_holds(self, points: ArrayLike) -> None:
+        """Refuse points outside the scan or outside the part of it that was prepared."""
+        given = np.reshape(np.asarray(points, float), (-1, 3))
+        check_points(self.scan, given)
+        if not self.ct.contains(given).all():
+            raise InputError("a point is outside the prepared part of the scan; prepare it again")
 
     def in_air(self, points: ArrayLike) -> Array:
         """Tell for each RAS point whether it is on the grid and on the air's side of the wall."""

@@ -1,11 +1,9 @@
 """Where bone is, including the sheets too thin ever to reach the value of bone."""
 
-import itertools
-
 import numpy as np
 from scipy import ndimage
 
-from saakscope.endoscopy.grids import local_maximum, neighbours
+from saakscope.endoscopy.grids import DIRECTIONS, local_maximum, neighbours
 from saakscope.endoscopy.levels import BONE, SOFT_VALUE
 from saakscope.volume import Array, Volume
 
@@ -15,7 +13,6 @@ _ABOVE_ANY_MUCOSA = 110.0
 _FAT = (-200.0, -30.0)
 _AIRY = -400.0
 _SMALLEST_SHEET_MM3 = 6.0
-_DIRECTIONS = [step for step in itertools.product((-1, 0, 1), repeat=3) if step > (0, 0, 0)]
 
 
 def dense_bone_excess(field: Volume) -> Volume:
@@ -41,7 +38,7 @@ def thin_bone(ct: Volume) -> Array:
     flat, strides = padded.ravel(), np.array(padded.strides) // padded.itemsize
     crest = flat[at]
     found = np.zeros(len(at), bool)
-    for direction in _DIRECTIONS:
+    for direction in DIRECTIONS:
         near, far = np.dot(direction, strides), np.dot(direction * steps, strides)
         on_top = np.flatnonzero((crest >= flat[at + near]) & (crest >= flat[at - near]))
         top, value = at[on_top], crest[on_top]

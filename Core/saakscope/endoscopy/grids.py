@@ -1,11 +1,15 @@
 """Array work that the endoscopy engine shares: finer grids, depths and level crossings."""
 
+import itertools
 from collections.abc import Iterator
 
 import numpy as np
 from scipy import ndimage
 
 from saakscope.volume import Array, Box, Volume
+
+DIRECTIONS = [step for step in itertools.product((-1, 0, 1), repeat=3) if step > (0, 0, 0)]
+"""The steps to one half of a voxel's 26 neighbours."""
 
 _FINE_SPACING = 0.5
 _COARSEST_KEPT_SPACING = 0.65

@@ -45,7 +45,7 @@ def find_obstructions(
     """The least tissue, soft if possible, that parts two points, in order from the start."""
     from skimage.graph import MCP_Geometric
 
-    spaces = airway.spaces(LOOSEST_AIR)
+    spaces = airway.spaces
     own, other = (spaces[airway.voxel_at(point)] for point in (start, end))
     box = anatomy.field.box_around([start, end], _SEARCH_MARGIN_MM)
     part, spaces_here = anatomy.field.crop(box), spaces[box]

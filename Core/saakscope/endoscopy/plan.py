@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 from dataclasses import asdict, dataclass, field
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,12 +12,14 @@ from saakscope.endoscopy.proximity import DEFAULT_MARGIN_MM
 from saakscope.endoscopy.route import BLOCKED, CROSSED, UNCERTAIN, Route, Stretch
 from saakscope.errors import InputError, blaming
 from saakscope.files.atomic import PathLike, write_text
+from saakscope.files.paths import MEGABYTE, read_text
 from saakscope.volume import Array
 
 FORMAT = "saakscope-plan"
 VERSION = 1
 MAX_BOOKMARKS = 200
 MAX_ROUTE_MM = 10_000.0
+_LARGEST_FILE = 20 * MEGABYTE
 
 CLOSE_ITEMS = (
     "Cribriform plate",
@@ -70,7 +71,7 @@ class Plan:
         return json.dumps({**header, **asdict(self)}, default=lambda array: array.tolist())
 
     @classmethod
-    def from_json(cls, text: str | bytes) -> Plan:
+    def from_json(cls, text: str) -> Plan:
         try:
             stored = json.loads(text)
             if stored["format"] != FORMAT:
@@ -95,7 +96,16 @@ class Plan:
     @classmethod
     def load(cls, path: PathLike) -> Plan:
         with blaming(path):
-            return cls.from_json(Path(path).read_bytes())
+            return cls.from_json(read_text(path, _LARGEST_FILE))
+
+
+def holds_notes(path: PathLike) -> bool:
+    """Tell whether a file is a plan with bookmarks or checks, which no new route may replace."""
+    try:
+        plan = Plan.load(path)
+    except InputError:
+        return False
+    return bool(plan.bookmarks) or plan.checklist != blank_checklist()
 
 
 def _plan(stored: dict[str, Any]) -> Plan:

@@ -12,7 +12,7 @@ from saakscope.endoscopy.grids import mask_at, runs
 from saakscope.endoscopy.levels import AIR, LOOSEST_AIR, SOFT_TISSUE, SURE_AIR, WALL
 from saakscope.endoscopy.measures import RAY_STEP_MM, SNAP_MM, snap_to_air
 from saakscope.endoscopy.obstruction import Obstruction, find_obstructions
-from saakscope.endoscopy.region import check_points, format_point
+from saakscope.endoscopy.region import format_point
 from saakscope.endoscopy.route import (
     BLOCKED,
     CROSSED,
@@ -71,15 +71,18 @@ def follow_curve(anatomy: Anatomy, curve: ArrayLike, *, cross: float = 0.0) -> R
     return _plan(anatomy, airway, [start[None], *pieces, end[None]], cross)
 
 
+def check_crossing(millimetres: float) -> None:
+    """Refuse a request to cross more soft tissue than is ever allowed."""
+    if not 0 <= millimetres <= MAX_CROSSING_MM:
+        raise InputError(f"a route may cross from 0 to {MAX_CROSSING_MM:g} mm of soft tissue")
+
+
 def _checked(anatomy: Anatomy, points: ArrayLike, cross: float) -> Array:
     given = np.reshape(np.asarray(points, float), (-1, 3))
-    if not 0 <= cross <= MAX_CROSSING_MM:
-        raise InputError(f"a route may cross from 0 to {MAX_CROSSING_MM:g} mm of soft tissue")
-    check_points(anatomy.scan, given)
+    check_crossing(cross)
+    anatomy.check_holds(given)
     if len(given) < 2 or np.ptp(given, axis=0).max() < POINT_SPACING_MM:
         raise InputError("a route needs a start and a different target")
-    if not anatomy.ct.contains(given).all():
-        raise InputError("a point is outside the prepared part of the scan; prepare it again")
     return given
 
 

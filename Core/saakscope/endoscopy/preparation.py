@@ -1,7 +1,6 @@
 """From a CT, a segmentation or both to an `Anatomy`."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -78,7 +77,7 @@ def _tissue_values(
 ) -> tuple[Volume, Volume, Volume, list[str]]:
     """The whole scan, its working part for pictures, that part's tissue values, and warnings."""
     if segmentation is not None:
-        check_names(segmentation, list(roles))
+        check_segmentation(segmentation, image, roles)
     scan = image or (segmentation.layers[0] if segmentation else None)
     if scan is None:
         raise InputError("give a CT, a segmentation or both")
@@ -95,7 +94,7 @@ def _tissue_values(
         )
     scan_part = scan_part.crop(working_box(scan_part, points, calibration))
     if segmentation is not None:
-        segmentation = _on_grid(segmentation, scan_part)
+        segmentation = segmentation.resampled(scan_part)
     if calibration is None:
         assert segmentation is not None
         tissue = from_labels_alone(segmentation, roles)
@@ -111,14 +110,19 @@ def _tissue_values(
     return scan, ct, ct if segmentation is None else reconciled(ct, segmentation, roles), warnings
 
 
-def _on_grid(segmentation: Segmentation, grid: Volume) -> Segmentation:
-    placed = segmentation.resampled(grid)
-    if not any(layer.voxels.any() for layer in placed.layers):
-        drawn = [layer.crop(bounding_box(layer.voxels)) for layer in segmentation.layers]
-        if not any(layer.voxels.size for layer in drawn):
-            raise InputError("the segmentation is empty")
-        raise InputError("the segmentation lies outside the part of the scan to fly through")
-    return replace(placed, layers=tuple(grid.with_voxels(each.voxels) for each in placed.layers))
+def check_segmentation(
+    segmentation: Segmentation, image: Volume | None, roles: Mapping[str, str]
+) -> None:
+    """Refuse labels that are empty or miss the image, and roles for segments that aren't there."""
+    check_names(segmentation, list(roles))
+    drawn = [layer.crop(bounding_box(layer.voxels)) for layer in segmentation.layers]
+    drawn = [layer for layer in drawn if layer.voxels.size]
+    if not drawn:
+        raise InputError("the segmentation is empty")
+    if image and not any(
+        image.crop(image.box_around(each.corners())).voxels.size for each in drawn
+    ):
+        raise InputError("the labels lie outside the image; are they of another scan?")
 
 
 def _as_if_ct(image: Volume) -> Volume:

@@ -37,7 +37,7 @@ class Reach:
 
 
 def straight_reach(anatomy: Anatomy, tip: ArrayLike, entry: ArrayLike) -> Reach:
-    """Try the lines to the tip that pass near `entry`, a point in the nostril, and keep the best."""
+    """Try the lines to the tip that pass near `entry`, a point in the nostril, for the best."""
     tip, entry = np.asarray(tip, float), np.asarray(entry, float)
     length = float(np.linalg.norm(tip - entry))
     axes = across(tip - entry)

@@ -4,13 +4,12 @@ import base64
 import json
 import struct
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from saakscope.errors import InputError
 from saakscope.files.atomic import PathLike, atomic_path
+from saakscope.files.paths import require_suffix
 from saakscope.volume import Array
 
 MESH_SUFFIXES = (".stl", ".obj", ".gltf", ".glb")
@@ -58,9 +57,7 @@ class Mesh:
 
 def write_mesh(path: PathLike, mesh: Mesh, colour: tuple[float, ...] = (0.8, 0.8, 0.8)) -> None:
     """Write the format that the extension names. Only glTF keeps the colour."""
-    suffix = Path(path).suffix.lower()
-    if suffix not in MESH_SUFFIXES:
-        raise InputError(f"{path}: unknown mesh format; use {', '.join(MESH_SUFFIXES)}")
+    suffix = require_suffix(path, MESH_SUFFIXES)
     if suffix in (".gltf", ".glb"):
         content = _gltf(mesh, colour, binary=suffix == ".glb")
     else:
