@@ -1,0 +1,147 @@
+"""The open case: its scans and mask as nodes, and the saving of that mask."""
+
+from dataclasses import replace
+
+import numpy as np
+import slicer
+from slicer.i18n import tr as _
+
+from AnnotationQALib.state import AnnotationState
+from saakscope.annotation.masks import NOTHING, MaskRevision, fingerprint, placed_on, union
+from saakscope.annotation.settings import CAVITY
+from saakscope.annotation.study import Study
+from saakscope.annotation.tasks import Task
+from saakscope.annotation.warp import Warp
+from saakscope.errors import InputError
+from saakscope.files.images import read_image
+from saakscope.segmentation import Segment, Segmentation
+from saakscope.volume import Array, Volume, bounding_box
+from SaakScopeLib import nodes
+
+_TUMOUR_COLOUR, _CAVITY_COLOUR = (0.3, 0.9, 0.35), (1.0, 0.65, 0.15)
+
+
+class Scans:
+    """A task's files, all read before anything in the scene is touched."""
+
+    def __init__(self, study: Study, task: Task) -> None:
+        masks = study.masks(task)
+        self.ultrasound = read_image(task.ultrasound)
+        self.revision = masks.latest()
+        self.mask = masks.load(self.revision) if self.revision.number else None
+        self.mr, self.problem = None, ""
+        try:
+            self.mr = read_image(task.mr) if task.mr else None
+        except InputError as error:
+            self.problem = _("The MR is not shown. {cause}").format(cause=error)
+
+
+class OpenCase:
+    """One task whose nodes are in the scene. The mask is all of its node's segments together."""
+
+    def __init__(self, study: Study, task: Task, state: AnnotationState) -> None:
+        self.task = task
+        self.state = state
+        self.masks = study.masks(task)
+        self._ultrasound_node = state.ultrasound
+        number = state.mask_revision
+        self.base = self.masks.history.read(number) if number else NOTHING
+        self.edited = True
+        """Whether the mask may differ from `base`."""
+
+    @classmethod
+    def show(cls, study: Study, task: Task, scans: Scans, state: AnnotationState) -> "OpenCase":
+        """Make new nodes, so that Undo in the Segment Editor can't bring back another case."""
+        state.task, state.mask_revision, state.steps = task.name, scans.revision.number, []
+        state.ultrasound = nodes.volume_to_node(scans.ultrasound, task.scan)
+        if scans.mr:
+            state.mr = nodes.volume_to_node(scans.mr, f"{task.case}-MR")
+        case = cls(study, task, state)
+        case._put(
+            scans.mask or scans.ultrasound.with_voxels(np.zeros(scans.ultrasound.shape, bool))
+        )
+        display = state.mask.GetDisplayNode()
+        display.SetOpacity2DFill(0.1)
+        display.SetSliceIntersectionThickness(2)
+        case.edited = False
+        return case
+
+    @property
+    def intact(self) -> bool:
+        """False once its nodes have been deleted, or another scene's have taken their place."""
+        return bool(self.state.mask) and self.state.ultrasound is self._ultrasound_node
+
+    @property
+    def ultrasound(self) -> Volume:
+        """In its file's own place, even if someone has put the node under a transform."""
+        node = self.state.ultrasound
+        return nodes.volume_from_node(node, node.GetParentTransformNode())
+
+    @property
+    def mask(self) -> Volume:
+        frame = self.state.ultrasound.GetParentTransformNode()
+        return union(nodes.segmentation_from_node(self.state.mask, self.ultrasound, frame))
+
+    @property
+    def unsaved(self) -> bool:
+        if not (self.edited and self.intact):
+            return False
+        mask = self.mask
+        return fingerprint(mask) != self.base.hash if self.base.number else bool(mask.voxels.any())
+
+    def centre(self, mask: Volume | None) -> Array:
+        """A point in the mask, near its middle; or the middle of the ultrasound."""
+        part = mask.crop(bounding_box(mask.voxels)) if mask else None
+        if part is None or not part.voxels.size:
+            return np.asarray(self.ultrasound.corners().mean(axis=0))
+        indices = np.flatnonzero(part.voxels)
+        indices = indices[:: 1 + len(indices) // 20_000]
+        points = part.to_world(np.transpose(np.unravel_index(indices, part.shape)))
+        return np.asarray(points[np.linalg.norm(points - points.mean(axis=0), axis=1).argmin()])
+
+    def register_mr(self, warp: Warp) -> None:
+        """Show the MR on a thinned copy of the ultrasound's grid, which takes a moment only."""
+        from saakscope.annotation.carry import preview_image
+
+        if node := self.state.mr:
+            mr = nodes.volume_from_node(node, node.GetParentTransformNode())
+            self.show_registered_mr(preview_image(mr, warp, self.ultrasound))
+
+    def show_registered_mr(self, volume: Volume) -> None:
+        name = f"{self.task.case}-MR-registered"
+        self.state.registered_mr = nodes.volume_to_node(volume, name, self.state.registered_mr)
+
+    def replace_mask(self, voxels: Array, step: str) -> None:
+        """Save what is there as a revision of its own, then the new mask as the next."""
+        self.save()
+        self._put(self.ultrasound.with_voxels(voxels))
+        self.state.steps, self.edited = [step], True
+        self.save()
+
+    def save(self, submit: bool = False) -> MaskRevision:
+        if self.intact and (self.edited or submit):
+            state = self.state
+            self.base = self.masks.save(
+                self.mask, state.person, self.base, state.steps, submit=submit
+            )
+            state.mask_revision, state.steps, self.edited = self.base.number, [], False
+        return self.base
+
+    def set_aside(self) -> None:
+        """Leave the mask in the scene as an ordinary, hidden segmentation."""
+        node, self.state.mask = self.state.mask, None
+        node.SetName(slicer.mrmlScene.GenerateUniqueName(f"{self.task.name} (unsaved)"))
+        node.GetDisplayNode().SetVisibility(False)
+
+    def _put(self, mask: Volume) -> None:
+        colour = _CAVITY_COLOUR if self.task.structure == CAVITY else _TUMOUR_COLOUR
+        segment = replace(Segment.unnamed(1), name=self.task.structure, colour=colour)
+        labels = self.ultrasound.with_voxels(placed_on(mask, self.ultrasound).voxels.view(np.uint8))
+        state = self.state
+        state.mask = nodes.segmentation_to_node(
+            Segmentation.from_labels(labels, [segment]),
+            self.task.name,
+            state.ultrasound,
+            state.mask,
+        )
+        state.mask.SetAndObserveTransformNodeID(state.ultrasound.GetTransformNodeID())

@@ -1,0 +1,326 @@
+"""AnnotationQA's logic: the open study, who is working, and going from mask to mask."""
+
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import qt
+import slicer
+from slicer.i18n import tr as _
+
+from AnnotationQALib.case import OpenCase, Scans
+from AnnotationQALib.drafting import Drafting
+from AnnotationQALib.pairs import SIDES, PairEditor
+from AnnotationQALib.reporting import Reporting
+from AnnotationQALib.rows import LOWER, UPPER, SliceRows
+from AnnotationQALib.sheet import GradeSheet
+from AnnotationQALib.state import CASE_NODES, AnnotationState, Queue, Tab
+from AnnotationQALib.worklist import Worklist
+from saakscope.annotation.study import Status, Study
+from saakscope.annotation.warp import Warp
+from saakscope.errors import InputError
+from saakscope.files.atomic import PathLike
+from saakscope.volume import Array
+from SaakScopeLib.install import ensure_packages
+from SaakScopeLib.logic import ModuleLogic
+from SaakScopeLib.widgets import showing_errors
+
+_PAUSE_BEFORE_SAVING_MILLISECONDS = 5000
+
+
+class AnnotationQALogic(ModuleLogic[AnnotationState]):
+    """Work on the open mask goes through `pairs`, `drafting` and `sheet`; `reporting` sums up."""
+
+    state_class = AnnotationState
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.study: Study | None = None
+        self.worklist: Worklist | None = None
+        self.case: OpenCase | None = None
+        self.notice = ""
+        """What the last action has to say."""
+        self.rows = SliceRows()
+        self.pairs = PairEditor(self)
+        self.drafting = Drafting(self)
+        self.sheet = GradeSheet(self)
+        self.reporting = Reporting(self)
+        self._overlay_is_stale = False
+        self.autosave = qt.QTimer()
+        self.autosave.setSingleShot(True)
+        self.autosave.setInterval(_PAUSE_BEFORE_SAVING_MILLISECONDS)
+        self.autosave.connect("timeout()", self._save_unasked)
+        self.scene_loaded()
+
+    @property
+    def status(self) -> Status | None:
+        """That of the open mask."""
+        return self.worklist.statuses[self.case.task.name] if self.worklist and self.case else None
+
+    def require_study(self) -> Study:
+        if not self.study:
+            raise InputError(_("Open a study first."))
+        return self.study
+
+    def require_case(self) -> OpenCase:
+        if not (self.case and self.case.intact):
+            raise InputError(_("Open a mask from the list first."))
+        return self.case
+
+    def open_study(self, path: PathLike) -> None:
+        """Open a folder in RESECT's naming or a CSV of cases, and go on where the person left off."""
+        ensure_packages("minc")
+        study = Study(path)
+        worklist = Worklist(study, self.state.person)
+        self._close_case()
+        self.reporting.remove_tables()
+        self.study, self.worklist = study, worklist
+        self.state.study = str(Path(path).absolute())
+        self._resume()
+        self.changed.emit()
+
+    def load_example(self) -> None:
+        """Write a generated study of three cases to a temporary folder, and open it."""
+        from saakscope.phantoms.brain import write_cases
+
+        ensure_packages("minc")
+        folder = tempfile.mkdtemp(prefix="generated-study-", dir=slicer.app.temporaryPath)
+        write_cases(folder)
+        Study(folder).configure(raters=["rater-a", "rater-b"])
+        self._close_case()
+        self.state.person, self.state.queue, self.state.tab = "annotator", Queue.ALL, Tab.LANDMARKS
+        self.open_study(folder)
+
+    def configure(self, **changes: Any) -> None:
+        """Change the study's raters, the number of them that a mask needs, or its criteria."""
+        self.require_study().configure(**changes)
+        self._list_again()
+
+    def set_person(self, name: str) -> None:
+        """Say who is working. Their predecessor's draft is saved, and form and report cleared."""
+        if name.strip() == self.state.person:
+            return
+        self.save()
+        self._cancel_job()
+        self.state.person = name.strip()
+        self.reporting.remove_tables()
+        if self.study:
+            self._list_again()
+            if self.case:
+                self.sheet.clear()
+            else:
+                self._resume()
+
+    def open_task(self, name: str) -> None:
+        """Save the open draft, then open a mask by name, such as "Case1-US-before-tumor"."""
+        study = self.require_study()
+        if not self.state.person:
+            raise InputError(_("Say who you are first."))
+        task = study.task(name)
+        self.save()
+        scans = Scans(study, task)
+        with slicer.util.RenderBlocker(), slicer.util.NodeModify(self.state.node):
+            self._close_case()
+            self.case = OpenCase.show(study, task, scans, self.state)
+            self.notice = scans.problem
+            self._attach(from_scene=False)
+            self.sheet.clear()
+            self.rows.turn_to(scans.ultrasound, self.case.centre(scans.mask))
+        try:
+            study.remember(self.state.person, task)
+        except OSError as error:
+            self.notice = _("Nothing can be saved in this study. {cause}").format(cause=error)
+        self.changed.emit()
+
+    def step(self, direction: int = 1) -> None:
+        """Open the next (1) or previous (-1) mask of the chosen queue."""
+        self.require_study()
+        here = self.case.task if self.case else None
+        if self.worklist and (task := self.worklist.neighbour(self.state.queue, here, direction)):
+            self.open_task(task.name)
+        else:
+            self.notice = _("No other mask is in this list.")
+            self.changed.emit()
+
+    def save_grade_and_go_on(self) -> None:
+        self.sheet.save()
+        self.step()
+
+    def reload(self) -> None:
+        """Read the study again. A mask that can't be saved stays in the scene as a copy."""
+        self.require_study()
+        notice, name = "", self.state.task
+        try:
+            self.save()
+        except (InputError, OSError) as error:
+            notice = str(error)
+            if self.case and self.case.unsaved:
+                self.case.set_aside()
+                notice += _(". Your mask is kept in the scene, marked as unsaved.")
+            self.case = None
+        self.open_study(self.state.study)
+        if name != self.state.task and self.worklist and name in self.worklist.statuses:
+            self.open_task(name)
+        self.notice = notice or self.notice
+        self.changed.emit()
+
+    def save(self) -> None:
+        """Save the draft and the landmarks, if they have changed."""
+        self.autosave.stop()
+        if self.case:
+            self.case.save()
+            self.pairs.save()
+            self.update_status()
+
+    def submit(self, empty: bool = False) -> None:
+        """Hand the mask in for grading; with `empty`, declare that there is nothing to outline."""
+        case = self.require_case()
+        if empty:
+            case.replace_mask(np.zeros(case.ultrasound.shape, bool), "declared empty")
+        elif not case.mask.voxels.any():
+            raise InputError(_('The mask is empty. If that is right, choose "Nothing to outline".'))
+        case.save(submit=True)
+        self.notice = _("Submitted as revision {number}.").format(number=case.base.number)
+        self.save()
+
+    def update_status(self) -> None:
+        if self.worklist and self.case:
+            self.worklist.update(self.case.task)
+            self.sheet.show_raters_pins()
+        self.changed.emit()
+
+    def landmarks_changed(self) -> None:
+        self._overlay_is_stale = True
+        self.autosave.start()
+        self.show_layers()
+
+    def set_placing(self, placing: bool) -> None:
+        """Let clicks in the views place landmarks or, on the Grade tab, pins."""
+        self.rows.on_click = self._place if placing and self.case else None
+        self.changed.emit()
+
+    def show_tab(self, tab: int) -> None:
+        self.state.tab = int(tab)
+        if self.case and self.case.intact:
+            if tab in (Tab.LANDMARKS, Tab.MASK, Tab.GRADE):
+                self.rows.arrange()
+            self.set_placing(False)
+            self.show_layers()
+            self.rows.align_lower()
+
+    def show_layers(self, editing: bool = False) -> None:
+        """Fill the views for the tab: below, the MR as it is for landmarks, else registered."""
+        if not (self.case and self.case.intact):
+            return
+        state, rows = self.state, self.rows
+        pairing = state.tab == Tab.LANDMARKS and not editing
+        if self._overlay_is_stale and not pairing:
+            self._register_mr(self.case)
+        opacity = state.overlay_opacity / 100 if editing or state.tab == Tab.MASK else 0
+        rows.show(UPPER, state.ultrasound, state.registered_mr if opacity else None, opacity)
+        rows.show(LOWER, state.mr if pairing else state.registered_mr)
+        rows.restrict(state.mask, UPPER if pairing else UPPER + LOWER)
+        rows.two_way = not pairing
+        rows.to_lower = (self.pairs.to_mr() if state.linked else None) if pairing else np.eye(4)
+        for node in filter(None, (state.ultrasound_points, state.mr_points, state.proposal)):
+            node.GetDisplayNode().SetVisibility(pairing)
+
+    def scene_loaded(self) -> None:
+        state = self.state
+        if not state.study or (self.case and self.case.intact):
+            return
+        self._detach()
+        try:
+            self.study = Study(state.study)
+            self.worklist = Worklist(self.study, state.person)
+            if state.task and state.ultrasound and state.mask:
+                self.case = OpenCase(self.study, self.study.task(state.task), state)
+                self._attach(from_scene=True)
+                if self.case.masks.latest().number != self.case.base.number:
+                    self.reload()
+        except (InputError, OSError) as error:
+            self.notice = _("The scene's study can't be opened. {cause}").format(cause=error)
+        self.changed.emit()
+
+    def forget(self) -> None:
+        with showing_errors():
+            self.save()
+        self._detach()
+        self.study = self.worklist = None
+        self.notice = ""
+
+    def _attach(self, from_scene: bool) -> None:
+        self.rows.arrange()
+        self.pairs.open(from_scene)
+        self._overlay_is_stale = not (from_scene and self.state.registered_mr)
+        self.show_layers()
+        segmentation, events = self.state.mask.GetSegmentation(), slicer.vtkSegmentation
+        for event in (
+            events.SourceRepresentationModified,
+            events.SegmentAdded,
+            events.SegmentRemoved,
+        ):
+            self.observers.add(segmentation, event, self._mask_edited)
+        self.observers.add(slicer.mrmlScene, slicer.mrmlScene.StartSaveEvent, self._save_unasked)
+        self.update_status()
+
+    def _detach(self) -> None:
+        self.case = None
+        self.autosave.stop()
+        self.observers.clear()
+        self.rows.release()
+        self.pairs.forget()
+
+    def _close_case(self) -> None:
+        self.save()
+        self._cancel_job()
+        self._detach()
+        self.state.task = ""
+        for node in filter(None, [getattr(self.state, name) for name in CASE_NODES]):
+            slicer.mrmlScene.RemoveNode(node)
+
+    def _cancel_job(self) -> None:
+        if self.job:
+            self.job.cancel()
+
+    def _resume(self) -> None:
+        """Open the mask that the person had open last, or else the first that waits for them."""
+        if self.study and self.worklist and self.state.person:
+            waiting = self.worklist.queue(Queue.TO_GRADE)
+            if waiting:
+                self.state.queue, self.state.tab = Queue.TO_GRADE, Tab.GRADE
+            first = waiting[0].task if waiting else self.study.tasks[0]
+            self.open_task((self.study.resume(self.state.person) or first).name)
+
+    def _list_again(self) -> None:
+        self.worklist = Worklist(self.require_study(), self.state.person)
+        self.update_status()
+
+    def _register_mr(self, case: OpenCase) -> None:
+        self._overlay_is_stale = False
+        try:
+            if (warp := self.pairs.guide()) is None:
+                raise InputError(self.pairs.problem)
+            case.register_mr(warp)
+        except InputError as error:
+            case.register_mr(Warp(np.eye(4)))
+            if self.state.mr:
+                self.notice = _("The MR is shown unregistered: {cause}.").format(cause=error)
+
+    def _place(self, row: tuple[str, ...], point: Array) -> None:
+        with showing_errors():
+            if self.state.tab == Tab.GRADE:
+                self.sheet.pin(point)
+                self.set_placing(False)
+            else:
+                self.pairs.place(next(side for side in SIDES if SIDES[side] == row), point)
+
+    def _mask_edited(self, *event: Any) -> None:
+        if self.case:
+            self.case.edited = True
+            self.autosave.start()
+
+    def _save_unasked(self, *event: Any) -> None:
+        with showing_errors():
+            self.save()

@@ -1,0 +1,142 @@
+"""AnnotationQA's panel: the study, the person and the list of masks, above five tabs."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import qt
+import slicer
+from slicer.i18n import tr as _
+
+from AnnotationQALib.annotate_tabs import LandmarksTab, MaskTab
+from AnnotationQALib.grade_tab import Feedback, GradeTab
+from AnnotationQALib.logic import AnnotationQALogic
+from AnnotationQALib.state import Tab
+from AnnotationQALib.study_tabs import ReportTab, SettingsTab
+from AnnotationQALib.tables import LiveTable
+from SaakScopeLib.panel import Panel
+from SaakScopeLib.widgets import ask_folder, ask_open_path
+
+_LAST_STUDY, _LAST_PERSON = "AnnotationQA/Study", "AnnotationQA/Person"
+
+
+class AnnotationQAWidget(Panel):
+    logic_class = AnnotationQALogic
+
+    def build(self) -> None:
+        ui, logic = self.ui, self.logic
+        self._people: list[str] = []
+        self._masks = LiveTable(ui.maskTable, [_("Mask"), _("State")])
+        self.grade_tab = GradeTab(self)
+        others = (SettingsTab, LandmarksTab, MaskTab, ReportTab, Feedback)
+        self._parts: list[Any] = [self.grade_tab, *(part(self) for part in others)]
+
+        self.on_click(ui.openFolder, lambda: self._open(ask_folder(_("Open a study"))))
+        self.on_click(
+            ui.openTable,
+            lambda: self._open(ask_open_path(_("Open a table of cases"), "CSV (*.csv)")),
+        )
+        self.on_click(ui.resume, lambda: self._open(Path(_remembered(_LAST_STUDY))))
+        self.on_click(ui.loadExample, logic.load_example)
+        self.on_click(ui.reload, logic.reload)
+        for button, keys, direction in ((ui.previous, "Ctrl+Left", -1), (ui.next, "Ctrl+Right", 1)):
+            self.on_click(button, partial(logic.step, direction))
+            self.shortcut(keys, partial(logic.step, direction))
+        self.bind(ui.queue, "queue")
+        ui.person.connect("activated(int)", self.guarded(self._on_person))
+        ui.maskTable.connect("cellClicked(int,int)", self.guarded(self._on_mask))
+        ui.tabs.connect("currentChanged(int)", self.guarded(self._on_tab))
+
+    def enter(self) -> None:
+        super().enter()
+        self.guarded(self.logic.show_layers)()
+
+    def exit(self) -> None:
+        self.logic.set_placing(False)
+        super().exit()
+        self.guarded(self.logic.save)()
+
+    def refresh(self) -> None:
+        ui, logic, state = self.ui, self.logic, self.logic.state
+        last = _remembered(_LAST_STUDY)
+        ui.resume.visible = bool(last) and not logic.study
+        ui.resume.text = _("Resume {study}").format(study=Path(last).name.replace("&", "&&"))
+        ui.studyName.text = self._describe_study()
+        self._show_people()
+
+        listed = logic.worklist.queue(state.queue) if logic.worklist else []
+        names = [status.task.name for status in listed]
+        current = names.index(state.task) if state.task in names else None
+        self._masks.show([(status.task.name, str(status.state)) for status in listed], current)
+        for widget in (ui.queue, ui.previous, ui.next, ui.reload, ui.tabs):
+            widget.enabled = bool(logic.study)
+        if status := logic.status:
+            reason = f" ({status.reason})" if status.reason else ""
+            ui.openMask.text = f"{status.task.name}: {status.state}{reason}"
+        ui.openMask.visible = bool(status)
+        ui.notice.text, ui.notice.visible = logic.notice, bool(logic.notice)
+
+        ui.tabs.currentIndex = state.tab
+        for tab in (Tab.LANDMARKS, Tab.MASK, Tab.GRADE):
+            ui.tabs.widget(int(tab)).enabled = bool(logic.case and logic.case.intact)
+        for part in self._parts:
+            part.refresh()
+
+    def _describe_study(self) -> str:
+        logic = self.logic
+        if not logic.study:
+            return _("Open a study, or load the example.")
+        summary = _("{study}: {count} masks.").format(
+            study=logic.study.folder.name, count=len(logic.study.tasks)
+        )
+        return summary if logic.state.person else summary + " " + _("Say who you are to begin.")
+
+    def _show_people(self) -> None:
+        person, combo = self.logic.state.person, self.ui.person
+        raters = self.logic.study.settings.raters if self.logic.study else ()
+        people = list(dict.fromkeys([*raters, *filter(None, [person])]))
+        if people != self._people or not combo.count:
+            self._people = people
+            combo.clear()
+            combo.addItems([*people, _("Someone else...")])
+        combo.currentIndex = people.index(person) if person else -1
+
+    def _open(self, path: Path | None) -> None:
+        if path:
+            self.logic.open_study(path)
+            qt.QSettings().setValue(_LAST_STUDY, str(path))
+            if not self.logic.state.person:
+                self.logic.set_person(_remembered(_LAST_PERSON))
+
+    def _on_person(self, index: int) -> None:
+        try:
+            name = self._people[index] if index < len(self._people) else _ask_name()
+            if name:
+                self.logic.set_person(name)
+                qt.QSettings().setValue(_LAST_PERSON, name)
+        finally:
+            self._show_people()
+
+    def _on_mask(self, row: int, column: int) -> None:
+        name = self._masks.rows[row][0]
+        try:
+            if not (name == self.logic.state.task and self.logic.case and self.logic.case.intact):
+                with slicer.util.WaitCursor():
+                    self.logic.open_task(name)
+        finally:
+            self.logic.changed.emit()
+
+    def _on_tab(self, index: int) -> None:
+        if index != self.logic.state.tab:
+            self.logic.show_tab(index)
+
+
+def _remembered(key: str) -> str:
+    return str(qt.QSettings().value(key) or "")
+
+
+def _ask_name() -> str:
+    question = _("Your name, as the study's records will show it:")
+    return str(
+        qt.QInputDialog.getText(slicer.util.mainWindow(), _("Who are you?"), question)
+    ).strip()

@@ -1,0 +1,78 @@
+"""Write finished masks under the paper's names, each with a record of how it was made."""
+
+import shutil
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from saakscope.annotation.records import encode
+from saakscope.annotation.study import Status, Study
+from saakscope.annotation.verdict import State
+from saakscope.errors import InputError
+from saakscope.files.atomic import PathLike, atomic_path, write_text
+from saakscope.progress import Progress, silent
+
+_HANDED_IN = (State.AWAITING, State.EMPTY, State.PASSED, State.DISPUTED, State.NEEDS_REVISION)
+
+
+@dataclass(frozen=True)
+class Exported:
+    names: list[str]
+    warnings: list[str]
+
+
+def export_masks(
+    study: Study,
+    folder: PathLike,
+    *,
+    only_passed: bool = True,
+    viewer: str | None = None,
+    progress: Progress = silent,
+) -> Exported:
+    """Write ``CASE/NAME.nii.gz`` and ``CASE/NAME.json`` for each passed, or each submitted, mask."""
+    wanted = (State.PASSED,) if only_passed else _HANDED_IN
+    targets = [
+        (status, Path(folder, status.task.case, f"{status.task.name}.nii.gz"))
+        for status in study.statuses(viewer)
+    ]
+    _refuse_inputs(study, Path(folder), [path for _, path in targets])
+    names, left_over = [], []
+    for done, (status, path) in enumerate(targets):
+        progress(done / len(targets), "Exporting masks")
+        if status.state in wanted:
+            _write(study, status, path)
+            names.append(status.task.name)
+        elif path.exists():
+            left_over.append(
+                f"{path.name} is from an earlier export; the mask is now {status.state}"
+            )
+    return Exported(names, left_over)
+
+
+def _refuse_inputs(study: Study, folder: Path, targets: list[Path]) -> None:
+    """Masks exported among the scans would be read back as supplied ones, or replace them."""
+    supplied = {task.mask.resolve() for task in study.tasks if task.mask}
+    home, folder = study.folder.resolve(), folder.resolve()
+    among_scans = folder.is_relative_to(home) and not folder.is_relative_to(home / "export")
+    if among_scans or any(target.resolve() in supplied for target in targets):
+        raise InputError(
+            f"{folder}: holds the study's inputs; export to {home / 'export'} or outside the study"
+        )
+
+
+def _write(study: Study, status: Status, path: Path) -> None:
+    masks = study.masks(status.task)
+    revision = status.revision if status.revision.number else masks.latest()
+    with atomic_path(path) as scratch:
+        shutil.copyfile(masks.file(revision), scratch)
+    record = {
+        "mask": status.task.name,
+        "state": status.state,
+        "revision": revision.number,
+        "time": revision.time,
+        "hash": revision.hash,
+        "volume_ml": revision.volume_ml,
+        "authors": revision.authors,
+        "steps": revision.steps,
+        "grades": [asdict(grade) for grade in status.grades],
+    }
+    write_text(path.with_name(f"{status.task.name}.json"), encode("export", record))

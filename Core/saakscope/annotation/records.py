@@ -1,0 +1,62 @@
+"""What all of a study's stored records share: a format, a version, a time and a safe name."""
+
+import hashlib
+import json
+import os
+import re
+from collections.abc import Callable, Mapping
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, TypeVar
+
+from saakscope.errors import InputError, blaming
+
+VERSION = 1
+Parsed = TypeVar("Parsed")
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds")
+
+
+def encode(kind: str, fields: Mapping[str, Any], indent: int | None = 1) -> str:
+    """One record as JSON, ending in a newline."""
+    record = {"format": f"saakscope-{kind}", "version": VERSION, **fields}
+    return json.dumps(record, indent=indent, allow_nan=False) + "\n"
+
+
+def decode(kind: str, text: bytes, build: Callable[..., Parsed]) -> Parsed:
+    """Pass a record's fields to `build`. Raises `InputError` if it is foreign or malformed."""
+    try:
+        fields = json.loads(text)
+        if fields.pop("format") != f"saakscope-{kind}":
+            raise InputError(f"not a SaakScope {kind} record")
+        if fields.pop("version") != VERSION:
+            raise InputError("written by another version of SaakScope; update it")
+        return build(**fields)
+    except InputError:
+        raise
+    except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
+        raise InputError(f"damaged {kind} record ({error})") from error
+
+
+def read_record(kind: str, path: Path, build: Callable[..., Parsed]) -> Parsed:
+    with blaming(path):
+        return decode(kind, path.read_bytes(), build)
+
+
+def file_stem(name: str) -> str:
+    """A file name for a person that is legal everywhere, and differs wherever the names do."""
+    folded = name.casefold()
+    digest = hashlib.sha256(folded.encode()).hexdigest()[:6]
+    return f"{re.sub('[^a-z0-9]+', '-', folded)[:40].strip('-') or 'name'}-{digest}"
+
+
+def sync_folder(folder: Path) -> None:
+    """Make a new entry survive a power cut. Windows has no such call, and needs none."""
+    if hasattr(os, "O_DIRECTORY"):
+        handle = os.open(folder, os.O_DIRECTORY)
+        try:
+            os.fsync(handle)
+        finally:
+            os.close(handle)
