@@ -8,6 +8,7 @@ from slicer.i18n import tr as _
 from slicer.ScriptedLoadableModule import ScriptedLoadableModule
 
 from saakscope.errors import InputError
+from SaakScopeLib.install import ensure_packages
 from SaakScopeLib.modules import describe
 from SaakScopeLib.nodes import points_to_node
 
@@ -40,11 +41,12 @@ class SaakScopeCoreFileReader:
         return _SURE if Path(path).suffix.lower() == ".tag" else 0.0
 
     def load(self, properties: dict[str, Any]) -> bool:
-        from saakscope.files.points import read_point_sets
-
         path = Path(properties["fileName"])
         try:
-            sets = read_point_sets(path)
+            ensure_packages()
+            from saakscope.files.points import read_sides
+
+            sets = read_sides(path)
         except (InputError, OSError) as error:
             self.parent.userMessages().AddMessage(vtk.vtkCommand.ErrorEvent, str(error))
             return False

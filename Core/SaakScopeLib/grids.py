@@ -60,6 +60,12 @@ def covering(lattice: Volume, points: Array) -> Volume:
     return _blank(np.ptp(index, axis=0).astype(int) + 1, lattice.affine @ shift)
 
 
+def moved_points(points: ArrayLike, source: Any, target: Any) -> Array:
+    """Points of one frame, shape (n, 3), in the coordinates of another."""
+    transform = _between(source, target)
+    return np.array([transform.TransformPoint(as_point(point)) for point in np.asarray(points)])
+
+
 def placed_grid(local: Volume, node: Any, frame: Any = None) -> Volume:
     """The grid on which `placed` puts a node's voxels by default."""
     if (matrix := _linear_matrix(node, frame)) is not None:
@@ -67,8 +73,7 @@ def placed_grid(local: Volume, node: Any, frame: Any = None) -> Volume:
     # Slicer draws on the node's unwarped lattice, so keep that: drawn planes then stay planes.
     steps = [np.linspace(0, size - 1, _PROBES_PER_AXIS) for size in local.shape]
     probes = local.to_world(np.stack(np.meshgrid(*steps), axis=-1).reshape(-1, 3))
-    warp = _between(node.GetParentTransformNode(), frame)
-    return covering(local, np.array([warp.TransformPoint(as_point(probe)) for probe in probes]))
+    return covering(local, moved_points(probes, node.GetParentTransformNode(), frame))
 
 
 def placed(

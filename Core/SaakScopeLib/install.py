@@ -14,13 +14,15 @@ from slicer.i18n import tr as _
 from saakscope.errors import InputError
 
 REQUIRED = (
+    "charset-normalizer>=3",
     "jinja2>=3.1",
     "joblib>=1.4",
+    "nibabel>=5.3",
     "scikit-image>=0.24",
     "scikit-learn>=1.5",
     "threadpoolctl>=3.5",
 )
-EXTRAS = {"film": ("imageio-ffmpeg>=0.5",), "minc": ("h5py>=3.11", "nibabel>=5.3")}
+EXTRAS = {"film": ("imageio-ffmpeg>=0.5",), "minc": ("h5py>=3.11",)}
 
 
 def ensure_packages(*extras: str) -> None:

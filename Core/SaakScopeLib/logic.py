@@ -32,6 +32,8 @@ class ModuleLogic(ScriptedLoadableModuleLogic, Generic[ModuleState]):
         """For subclasses; cleared when the scene closes."""
         self.state = self.state_class(self._state_node)
         self._node: Any = None
+        self._watched: dict[str, tuple[int, ...]] = {}
+        self._watching: dict[str, tuple[Any, Observers]] = {}
         self._own_observers = Observers()
         scene = slicer.mrmlScene
         self._own_observers.add(scene, scene.StartCloseEvent, lambda *event: self._let_go())
@@ -57,6 +59,11 @@ class ModuleLogic(ScriptedLoadableModuleLogic, Generic[ModuleState]):
         """Stop all work and all observing."""
         self._let_go()
         self._own_observers.clear()
+
+    def watch(self, field: str, *events: int) -> None:
+        """Emit `changed` on these events of whichever node a `NodeRef` field holds."""
+        self._watched[field] = events
+        self._follow_watched()
 
     def start_job(
         self,
@@ -92,9 +99,22 @@ class ModuleLogic(ScriptedLoadableModuleLogic, Generic[ModuleState]):
         if self.job:
             self.job.cancel()
         self.observers.clear()
+        while self._watching:
+            self._watching.popitem()[1][1].clear()
         self.forget()
 
     def _announce(self, *event: Any) -> None:
         # Half a scene is not worth showing; the end of the batch announces again.
         if not slicer.mrmlScene.IsBatchProcessing():
+            self._follow_watched()
             self.changed.emit()
+
+    def _follow_watched(self) -> None:
+        for field, events in self._watched.items():
+            node = getattr(self.state, field)
+            before, observers = self._watching.get(field, (None, Observers()))
+            if node is not before:
+                observers.clear()
+                for event in events if node else ():
+                    observers.add(node, event, self._announce)
+                self._watching[field] = node, observers

@@ -1,4 +1,7 @@
-"""MRML nodes to and from the plain types of `saakscope`, in world RAS millimetres."""
+"""MRML nodes to and from the plain types of `saakscope`, in world RAS millimetres.
+
+Given a transform node as `frame`, a function works in the coordinates of its children instead.
+"""
 
 from collections.abc import Sequence
 from numbers import Real
@@ -35,11 +38,11 @@ def grid_from_node(node: Any, frame: Any = None) -> Volume:
     return grids.placed_grid(_local_volume(node), node, frame)
 
 
-def volume_to_node(volume: Volume, name: str, node: Any = None) -> Any:
+def volume_to_node(volume: Volume, name: str, node: Any = None, frame: Any = None) -> Any:
     """Copy a volume into a new scalar volume node, or into `node`."""
     node = node or new_node("vtkMRMLScalarVolumeNode", name)
     with slicer.util.NodeModify(node):
-        node.SetAndObserveTransformNodeID(None)
+        node.SetAndObserveTransformNodeID(frame.GetID() if frame else None)
         node.SetIJKToRASMatrix(grids.ijk_to_ras_matrix(volume))
         node.SetAndObserveImageData(grids.fill_image(vtk.vtkImageData(), volume.voxels))
     node.CreateDefaultDisplayNodes()
@@ -50,12 +53,17 @@ def segment_ids(node: Any) -> list[str]:
     return list(node.GetSegmentation().GetSegmentIDs())
 
 
+def describe_segments(node: Any) -> list[Segment]:
+    """Names, colours and terminology, without the cost of the voxels."""
+    return [_describe(node.GetSegmentation(), segment_id) for segment_id in segment_ids(node)]
+
+
 def segmentation_from_node(
     node: Any, onto: Volume | None = None, frame: Any = None
 ) -> Segmentation:
     """A copy of all segments, hidden and empty ones too, on their own grid or that of `onto`."""
     source = _with_label_maps(node)
-    stored = [_label_map(source.GetLayerObject(i)) for i in range(source.GetNumberOfLayers())]
+    stored = [_label_map(source.GetLayerDataObject(i)) for i in range(source.GetNumberOfLayers())]
     if onto is None:
         onto = grids.placed_grid(_own_grid(source, stored), node, frame)
     layers = []
@@ -70,7 +78,11 @@ def segmentation_from_node(
 
 
 def segmentation_to_node(
-    segmentation: Segmentation, name: str, reference: Any = None, node: Any = None
+    segmentation: Segmentation,
+    name: str,
+    reference: Any = None,
+    node: Any = None,
+    frame: Any = None,
 ) -> Any:
     """Copy segments into a new segmentation node, or in place of those of `node`.
 
@@ -81,7 +93,7 @@ def segmentation_to_node(
     images = [_oriented_image(layer) for layer in segmentation.layers]
     target = node.GetSegmentation()
     with slicer.util.NodeModify(node), slicer.util.NodeModify(node.GetDisplayNode()):
-        node.SetAndObserveTransformNodeID(None)
+        node.SetAndObserveTransformNodeID(frame.GetID() if frame else None)
         target.RemoveAllSegments()
         target.SetSourceRepresentationName(_LABEL_MAP)
         if reference:
@@ -92,6 +104,12 @@ def segmentation_to_node(
         for number, segment in enumerate(segmentation.segments, 1):
             target.AddSegment(_vtk_segment(segment, images[segment.layer]), f"Segment_{number}")
     return node
+
+
+def set_segment(node: Any, segment_id: str, mask: Volume) -> None:
+    """Replace one segment's voxels by a mask in the node's own coordinates."""
+    logic = slicer.vtkSlicerSegmentationsModuleLogic
+    logic.SetBinaryLabelmapToSegment(_oriented_image(mask), node, segment_id, logic.MODE_REPLACE)
 
 
 def points_from_node(node: Any) -> Array:

@@ -7,7 +7,7 @@ import qt
 import slicer
 from slicer.ScriptedLoadableModule import ScriptedLoadableModuleWidget
 
-from SaakScopeLib.widgets import JobBar, showing_errors
+from SaakScopeLib.widgets import JobBar, show_lines, showing_errors
 
 _NODE_SELECTOR = "qMRMLNodeComboBox"
 _BOUND_PROPERTIES = {
@@ -126,8 +126,7 @@ class Panel(ScriptedLoadableModuleWidget):
     def require(self, button: Any, label: Any, missing: str) -> None:
         """Enable a button, or say beside it what is `missing`."""
         button.enabled = not missing and not self.logic.busy
-        label.text = missing
-        label.visible = bool(missing)
+        show_lines(label, [missing])
 
     def shortcut(self, keys: str, action: Callable[[], object]) -> Any:
         """A key that works anywhere in the window while this module is shown."""

@@ -28,6 +28,13 @@ def show_volume(node: Any, foreground: Any = None, opacity: float = 0.5) -> None
     )
 
 
+def turn_slices_to(node: Any) -> None:
+    """Turn each slice view to the nearest of a volume's own planes, keeping its zoom."""
+    manager = slicer.app.layoutManager()
+    for name in manager.sliceViewNames():
+        manager.sliceWidget(name).mrmlSliceNode().RotateToVolumePlane(node)
+
+
 def jump_to(point: ArrayLike) -> None:
     """Move all slices through a RAS point, without panning them."""
     slicer.modules.markups.logic().JumpSlicesToLocation(*as_point(point), False)

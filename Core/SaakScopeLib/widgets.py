@@ -1,7 +1,7 @@
 """Small pieces of user interface that all panels use."""
 
 import html
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from SaakScopeLib.install import ensure_packages
 from SaakScopeLib.jobs import Job
 
 _PROGRESS_STEPS = 1000
+_ROW_PADDING = 6
 
 
 def show_error(error: Exception, details: str = "") -> None:
@@ -48,11 +49,18 @@ def plain_tooltip(text: str) -> str:
     return f"<qt>{html.escape(text)}</qt>"
 
 
+def show_lines(label: Any, lines: Iterable[str]) -> None:
+    """Show lines of text in a label, or hide it if there are none."""
+    label.text = "\n".join(lines)
+    label.visible = bool(label.text)
+
+
 def fill_table(table: Any, header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
     """Show read-only rows in a QTableWidget. None is shown as a dash."""
     table.setEditTriggers(qt.QAbstractItemView.NoEditTriggers)
     table.setSelectionBehavior(qt.QAbstractItemView.SelectRows)
     table.verticalHeader().hide()
+    table.verticalHeader().setDefaultSectionSize(table.fontMetrics().height() + _ROW_PADDING)
     table.horizontalHeader().setStretchLastSection(True)
     table.setColumnCount(len(header))
     table.setHorizontalHeaderLabels(list(header))

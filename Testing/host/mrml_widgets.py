@@ -22,7 +22,7 @@ def observe_while_alive(widget, subject, event, callback):
 
 @stand_in(f"{WIDGETS}/qMRMLWidget.h")
 class qMRMLWidget(QtWidgets.QWidget):
-    _signals = {"mrmlSceneChanged(vtkMRMLScene*)": "_scene_changed"}  # noqa: RUF012
+    _signals = {"mrmlSceneChanged(vtkMRMLScene*)": "_scene_changed"}
     _scene_changed = Signal(object)
     _scene = None
 
@@ -38,7 +38,7 @@ class qMRMLWidget(QtWidgets.QWidget):
 class qMRMLNodeComboBox(QtWidgets.QWidget):
     """Like the real one it picks a node by itself unless None is allowed, and is off sceneless."""
 
-    _signals = {  # noqa: RUF012
+    _signals = {
         "currentNodeChanged(vtkMRMLNode*)": "_node_changed",
         "currentNodeChanged(bool)": "_validity_changed",
         "nodeAddedByUser(vtkMRMLNode*)": "_added_by_user",

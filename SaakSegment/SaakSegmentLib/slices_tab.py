@@ -1,0 +1,94 @@
+"""The tab "From a few slices"."""
+
+from slicer.i18n import tr as _
+
+from SaakScopeLib.panel import Panel
+from SaakScopeLib.widgets import ask_save_path, fill_table, show_lines
+from SaakSegmentLib.drawing import NOTHING, TO_DRAW, SliceRow
+from SaakSegmentLib.presets import PRESETS
+from SaakSegmentLib.results import made_from
+
+MODEL_FILES = _("SaakScope models (*.saak *.model);;All files (*)")
+
+
+class SlicesTab:
+    def __init__(self, panel: Panel) -> None:
+        self._panel, self._logic, self.ui = panel, panel.logic, panel.ui
+        self._rows: list[SliceRow] = []
+        ui, logic = self.ui, self._logic
+        ui.presetBox.addItems([preset.title for preset in PRESETS])
+        panel.bind(ui.drawingSelector, "drawing")
+        panel.bind(ui.roiSelector, "roi")
+        panel.bind(ui.presetBox, "preset")
+        panel.bind(ui.countBox, "slice_count")
+        panel.bind(ui.planeBox, "plane")
+        panel.bind(ui.modelPath, "slices_model")
+        # Drawing needs nothing but what Slicer bundles.
+        for button, action in (
+            (ui.startButton, logic.drawing.start),
+            (ui.editButton, self._edit),
+            (ui.emptyButton, self._toggle_empty),
+            (ui.thresholdButton, logic.drafts.from_thresholds),
+            (ui.nextButton, logic.drafts.next_slice),
+            (ui.acceptButton, logic.drafts.accept),
+            (ui.discardButton, logic.drafts.discard),
+        ):
+            panel.on_click(button, action, packages=False)
+        panel.on_click(ui.segmentButton, logic.segment)
+        panel.on_click(ui.saveButton, self._save_model)
+        panel.on_click(ui.applyButton, lambda: logic.apply_model("slices"))
+        ui.slicesTable.connect("cellClicked(int,int)", panel.guarded(self._on_row_clicked))
+        ui.roiSelector.connect(
+            "nodeAddedByUser(vtkMRMLNode*)", panel.guarded(logic.drawing.fit_roi)
+        )
+
+    def refresh(self) -> None:
+        ui, logic, state = self.ui, self._logic, self._logic.state
+        survey, draft = logic.drawing.survey(), logic.drawing.draft
+        self._show_rows(logic.drawing.rows())
+        ui.startButton.enabled = bool(state.image)
+        ui.editButton.enabled = bool(state.image and state.drawing)
+        ui.thresholdButton.visible = not draft and logic.drafts.offers_thresholds
+        ui.draftRow.visible = bool(draft)
+        show_lines(ui.drawingWarnings, survey.warnings)
+        updating = state.result and made_from(state.result) == (state.image, state.drawing)
+        ui.segmentButton.text = _("Update") if updating else _("Segment")
+        self._panel.require(ui.segmentButton, ui.segmentNeeds, survey.problem)
+        ui.saveButton.enabled = ui.segmentButton.enabled
+        ui.nextButton.visible = bool(updating)
+        next_needs = logic.drafts.next_slice_needs if updating or draft else ""
+        self._panel.require(ui.nextButton, ui.nextNeeds, next_needs)
+        self._panel.require(ui.applyButton, ui.applyNeeds, logic.applying_needs("slices"))
+
+    @property
+    def _selected(self) -> SliceRow | None:
+        return dict(enumerate(self._rows)).get(self.ui.slicesTable.currentRow())
+
+    def _show_rows(self, rows: list[SliceRow]) -> None:
+        self._rows = rows
+        grid = self._logic.drawing.scan.grid if rows else None
+        cells = [(row.plane.name(grid), row.status) for row in rows] if grid else []
+        fill_table(self.ui.slicesTable, [_("Slice"), _("State")], cells)
+        self.ui.slicesTable.visible = bool(rows)
+        self._offer_empty()
+
+    def _offer_empty(self) -> None:
+        row = self._selected
+        self.ui.emptyButton.visible = bool(row and row.status in (TO_DRAW, NOTHING))
+        is_empty = row and row.status == NOTHING
+        self.ui.emptyButton.text = _("Slice is not empty") if is_empty else _("Slice is empty")
+
+    def _on_row_clicked(self, row: int, column: int) -> None:
+        self._logic.drawing.go_to(self._rows[row].plane)
+        self._offer_empty()
+
+    def _edit(self) -> None:
+        self._logic.drawing.edit(self._selected.plane if self._selected else None)
+
+    def _toggle_empty(self) -> None:
+        if row := self._selected:
+            self._logic.drawing.set_empty(row.plane, row.status != NOTHING)
+
+    def _save_model(self) -> None:
+        if path := ask_save_path(_("Save the model"), MODEL_FILES, "slices.saak"):
+            self._logic.segment(save_model=path)
