@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import vtkmodules.vtkRenderingFreeType
 import vtkmodules.vtkRenderingOpenGL2  # noqa: F401 (these two register the classes that draw)
@@ -24,6 +24,7 @@ from vtkmodules.vtkRenderingCore import (
 from saakscope.endoscopy.optics import Optics, side_marks
 from saakscope.endoscopy.scope import Pose
 from saakscope.segmentation import Colour
+from saakscope.volume import transform_points
 
 CLIPPING_RANGE = (0.05, 300.0)
 """Millimetres. The near plane must fit between the tip and a wall that it almost touches."""
@@ -48,7 +49,7 @@ class Material:
         surface.BackfaceCullingOff()
 
 
-MUCOSA = Material((0.93, 0.5, 0.45), ambient=0.14, diffuse=0.9, specular=0.55, power=90)
+MUCOSA = Material((0.93, 0.5, 0.45), ambient=0.14, diffuse=0.9, specular=0.6, power=110)
 BONE = Material((0.93, 0.87, 0.72), ambient=0.14, diffuse=0.8, specular=0.12, power=20)
 
 
@@ -63,42 +64,46 @@ def wall_actor(mesh: vtkPolyData, material: Material = MUCOSA) -> vtkActor:
     return actor
 
 
+class _Lamp(NamedTuple):
+    offset: tuple[float, float, float]
+    """Millimetres from the tip: right, up, forward."""
+    glow: float
+    glint: float
+    halving_mm: float
+
+
+# One lamp at the eye leaves black every wall seen at a grazing angle, which in a nose is most of
+# them. The other four stand in for what the opposite wall reflects.
+_LAMPS = (
+    _Lamp((0, 0, -0.5), 0.76, 0.9, 28),
+    _Lamp((9, 2, 3), 0.27, 0.3, 18),
+    _Lamp((-9, 2, 3), 0.27, 0.3, 18),
+    _Lamp((0, 9, 2), 0.2, 0.3, 18),
+    _Lamp((0, -9, 2), 0.14, 0.2, 18),
+)
+
+
 class TipLight:
     """Takes over a renderer's lighting until `remove` is called."""
-
-    # Offset from the tip (right, up, forward; mm), intensity, and the distance at which it halves.
-    # One light at the eye leaves black every wall seen at a grazing angle, which in a nose is most
-    # of them. The outer four stand in for what the opposite wall would reflect.
-    _LAMPS = (
-        ((0, 0, -0.5), 0.72, 30),
-        ((9, 2, 3), 0.26, 20),
-        ((-9, 2, 3), 0.26, 20),
-        ((0, 9, 2), 0.2, 20),
-        ((0, -9, 2), 0.14, 20),
-    )
 
     def __init__(self, renderer: vtkRenderer) -> None:
         self._renderer = renderer
         self._replaced = list(renderer.GetLights())
         renderer.RemoveAllLights()
-        self._lights = [vtkLight() for _ in self._LAMPS]
-        for index, (light, (_, _, halving)) in enumerate(
-            zip(self._lights, self._LAMPS, strict=True)
-        ):
+        self._lights = [vtkLight() for _ in _LAMPS]
+        for light, lamp in zip(self._lights, _LAMPS, strict=True):
             light.PositionalOn()
             light.SetConeAngle(180)
-            light.SetAttenuationValues(1, 0, halving**-2)
-            if index:
-                light.SetSpecularColor(0.45, 0.45, 0.45)
+            light.SetAttenuationValues(1, 0, lamp.halving_mm**-2)
+            light.SetDiffuseColor([lamp.glow] * 3)
+            light.SetSpecularColor([lamp.glint] * 3)
             renderer.AddLight(light)
 
     def place(self, view: Pose, brightness: float = 1.0) -> None:
-        axes = view.matrix[:3, :3] * (1, 1, -1)
-        for light, (offset, intensity, _) in zip(self._lights, self._LAMPS, strict=True):
-            position = view.position + axes @ offset
-            light.SetPosition(position.tolist())
-            light.SetFocalPoint((position + view.forward).tolist())
-            light.SetIntensity(intensity * brightness)
+        places = transform_points(view.matrix * (1, 1, -1, 1), [lamp.offset for lamp in _LAMPS])
+        for light, place in zip(self._lights, places.tolist(), strict=False):
+            light.SetPosition(place)
+            light.SetIntensity(brightness)
 
     def remove(self) -> None:
         for light in self._lights:
@@ -124,7 +129,13 @@ class Eyepiece:
         self._mask.SetMapper(mapper)
         self._mask.GetProperty().SetColor(0, 0, 0)
         self._marks = [_label(), _label()]
-        for prop in (self._mask, *self._marks):
+        self._caption = _label()
+        self._caption.SetPosition(6, 6)
+        self._caption.GetTextProperty().SetJustificationToLeft()
+        self._caption.GetTextProperty().SetVerticalJustificationToBottom()
+        self._caption.GetTextProperty().SetFontSize(14)
+        self._props = (self._mask, *self._marks, self._caption)
+        for prop in self._props:
             prop.PickableOff()
             renderer.AddViewProp(prop)
         # The window may be resized, and Slicer resets the clipping range, between two poses.
@@ -141,10 +152,18 @@ class Eyepiece:
         self._light.place(view, optics.brightness)
         self._fit()
 
+    def caption(self, text: str, warning: bool = False) -> None:
+        """Write in the lower left corner; a warning stands on red."""
+        # VTK would take text between dollar signs, or with a bar, for a formula or a table.
+        self._caption.SetInput(text.replace("$", "").replace("|", "/"))
+        style = self._caption.GetTextProperty()
+        style.SetBackgroundColor((0.75, 0.05, 0.05) if warning else (0, 0, 0))
+        style.SetBackgroundOpacity(1 if warning else 0.5)
+
     def remove(self) -> None:
         self._renderer.RemoveObserver(self._observer)
         self._light.remove()
-        for prop in (self._mask, *self._marks):
+        for prop in self._props:
             self._renderer.RemoveViewProp(prop)
 
     def _fit(self, *_: Any) -> None:

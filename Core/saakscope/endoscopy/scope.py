@@ -46,7 +46,7 @@ class Pose:
     @classmethod
     def upright(cls, position: ArrayLike, forward: ArrayLike = POSTERIOR) -> Pose:
         """Look along `forward` with the top of the head up."""
-        ahead = unit(forward) if np.any(forward) else POSTERIOR
+        ahead = unit(forward) if np.abs(forward).max() > 1e-9 else POSTERIOR
         up = _across(SUPERIOR, ahead)
         if up @ up < 1e-9:  # As if a scope in the nose had been tilted until vertical.
             up = _across(-POSTERIOR * ahead[2], ahead)
