@@ -1,0 +1,201 @@
+"""Keys and mouse: free flight in the endoscope's view, and clicks in the slices."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import slicer
+
+from saakscope.errors import InputError
+from SaakScopeLib.events import Event, Observers
+from VirtualEndoscopyLib import layout
+from VirtualEndoscopyLib.part import Part
+from VirtualEndoscopyLib.pilot import FRAME_MS, FrameClock
+
+if TYPE_CHECKING:
+    from VirtualEndoscopyLib.logic import VirtualEndoscopyLogic
+
+Action = Callable[[], object]
+
+# Each held key's share of: move right, up, forward; turn right, up; rotate the shaft.
+_HELD_KEYS = {
+    "d": (0, 1), "a": (0, -1), "r": (1, 1), "f": (1, -1), "w": (2, 1), "s": (2, -1),
+    "right": (3, 1), "left": (3, -1), "up": (4, 1), "down": (4, -1), "e": (5, 1), "q": (5, -1),
+}  # fmt: skip
+_DEGREES_PER_SECOND = 60.0
+_WHEEL_MM = 1.0
+_CLICK_PIXELS = 3
+_FIRST = 1.0
+# Slicer would turn, zoom or reset the camera on these.
+_IGNORED = (
+    "CharEvent LeftButtonDoubleClickEvent MiddleButtonPressEvent MiddleButtonDoubleClickEvent "
+    "RightButtonDoubleClickEvent StartPinchEvent PinchEvent StartRotateEvent RotateEvent "
+    "StartPanEvent PanEvent"
+)
+
+
+class Controls(Part):
+    """Listens only while `enabled`, which is while the module is shown."""
+
+    def __init__(self, logic: VirtualEndoscopyLogic) -> None:
+        super().__init__(logic)
+        self.refused = Event()
+        """Emitted with the reason why a key or click did nothing."""
+        self.enabled = False
+        self._observers = Observers()
+        self._clock = FrameClock(self._fly)
+        self._held: set[str] = set()
+        self._keys: dict[str, tuple[Action, Action | None]] = {}
+        self._drag: tuple[str, int, int] | None = None
+        self._pressed_at: tuple[int, int] | None = None
+        self.bind_key("space", logic.scope.toggle)
+        self.bind_key("home", logic.scope.go_to_start)
+        self.bind_key("b", logic.notes.add_bookmark)
+        logic.views.attached.connect(self._listen)
+        logic.forgetting.connect(self._stop_listening)
+
+    def bind_key(self, key: str, on_press: Action, on_release: Action | None = None) -> None:
+        """Act on a key of the endoscope's view, named by its VTK symbol in lower case."""
+        self._keys[key] = (on_press, on_release)
+
+    def enable(self, enabled: bool) -> None:
+        self.enabled = enabled
+        self._let_go()
+
+    def _listen(self) -> None:
+        self._stop_listening()
+        handlers: dict[str, Callable[[Any], object]] = {
+            "KeyPressEvent": self._on_key_press,
+            "KeyReleaseEvent": self._on_key_release,
+            "LeftButtonPressEvent": partial(self._start_drag, "turn"),
+            "RightButtonPressEvent": partial(self._start_drag, "shift"),
+            "LeftButtonReleaseEvent": self._end_drag,
+            "RightButtonReleaseEvent": self._end_drag,
+            "MouseMoveEvent": self._on_drag,
+            "MouseWheelForwardEvent": lambda interactor: self._steer(forward=_WHEEL_MM),
+            "MouseWheelBackwardEvent": lambda interactor: self._steer(forward=-_WHEEL_MM),
+            "LeaveEvent": lambda interactor: self._let_go(),
+            **dict.fromkeys(_IGNORED.split(), lambda interactor: None),
+        }
+        interactor = self.logic.views.endoscope.interactor()
+        for event, handler in handlers.items():
+            self._observers.add(interactor, event, self._in_endoscope(handler), _FIRST)
+        for name in (*layout.SLICES, layout.CROSS_SECTION):
+            widget = slicer.app.layoutManager().sliceWidget(name)
+            interactor = widget.sliceView().interactor()
+            self._observers.add(interactor, "LeftButtonPressEvent", self._on_slice_press, _FIRST)
+            on_release = partial(self._on_slice_release, widget.mrmlSliceNode())
+            self._observers.add(interactor, "LeftButtonReleaseEvent", on_release, _FIRST)
+
+    def _stop_listening(self) -> None:
+        self._observers.clear()
+        self._let_go()
+
+    def _let_go(self) -> None:
+        """A key that is released outside the view is never heard of."""
+        self._clock.stop()
+        self._drag = None
+        while self._held:
+            self._release(self._held.pop())
+
+    def _in_endoscope(self, handler: Callable[[Any], object]) -> Callable[[Any, str], bool]:
+        def handle(interactor: Any, event: str) -> bool:
+            if self.enabled and self.logic.scope.pose:
+                self._attempt(partial(handler, interactor))
+            return True
+
+        return handle
+
+    def _attempt(self, action: Action) -> None:
+        try:
+            action()
+        except InputError as error:
+            self.refused.emit(str(error))
+
+    def _on_key_press(self, interactor: Any) -> None:
+        key = (interactor.GetKeySym() or "").lower()
+        if key in self._held or interactor.GetControlKey():
+            return
+        self._held.add(key)
+        if key in self._keys:
+            self._keys[key][0]()
+        elif key in _HELD_KEYS and not self._clock.running:
+            self._clock.start()
+            self._fly(FRAME_MS / 1000)
+
+    def _on_key_release(self, interactor: Any) -> None:
+        key = (interactor.GetKeySym() or "").lower()
+        if key in self._held:
+            self._held.remove(key)
+            self._release(key)
+
+    def _release(self, key: str) -> None:
+        if key in self._keys and (on_release := self._keys[key][1]):
+            on_release()
+
+    def _fly(self, seconds: float) -> None:
+        # The clock outlives a release by a frame, as a key's auto-repeat is release and press.
+        keys = self._held & _HELD_KEYS.keys()
+        if not keys:
+            self._clock.stop()
+            return
+        rates = np.zeros(6)
+        for axis, sign in map(_HELD_KEYS.__getitem__, keys):
+            rates[axis] += sign * seconds
+        right, up, forward = rates[:3] * self.state.speed
+        turn_right, turn_up, rotation = rates[3:] * _DEGREES_PER_SECOND
+        if rotation:
+            self.state.rotation = (self.state.rotation + 2 * rotation + 180) % 360 - 180
+        if rates[:5].any():
+            self._steer(right, up, forward, turn_right, turn_up)
+
+    def _steer(
+        self,
+        right: float = 0,
+        up: float = 0,
+        forward: float = 0,
+        turn_right: float = 0,
+        turn_up: float = 0,
+    ) -> None:
+        """Move along the shaft's own axes, as a real scope is pushed, whatever its lens."""
+        if pose := self.logic.scope.pose:
+            if turn_right or turn_up:
+                pose = pose.turned(turn_right, turn_up)
+            step = right * pose.right + up * pose.up + forward * pose.forward
+            self.logic.scope.steer(pose.at(pose.position + step))
+
+    def _start_drag(self, kind: str, interactor: Any) -> None:
+        self._drag = (kind, *interactor.GetEventPosition())
+
+    def _end_drag(self, interactor: Any) -> None:
+        self._drag = None
+
+    def _on_drag(self, interactor: Any) -> None:
+        if self._drag is None:
+            return
+        (kind, last_x, last_y), (x, y) = self._drag, interactor.GetEventPosition()
+        self._drag = (kind, x, y)
+        across = max(min(interactor.GetRenderWindow().GetSize()), 1)
+        right, up = (x - last_x) / across, (y - last_y) / across
+        if kind == "turn":
+            field = self.logic.optics.field_of_view
+            self._steer(turn_right=right * field, turn_up=up * field)
+        else:
+            self._steer(right=10 * right, up=10 * up)
+
+    def _on_slice_press(self, interactor: Any, event: str) -> None:
+        mode = slicer.app.applicationLogic().GetInteractionNode()
+        plain = not (interactor.GetShiftKey() or interactor.GetControlKey())
+        ours = self.enabled and plain and mode.GetCurrentInteractionMode() == mode.ViewTransform
+        self._pressed_at = interactor.GetEventPosition() if ours else None
+
+    def _on_slice_release(self, slice_node: Any, interactor: Any, event: str) -> None:
+        pressed, self._pressed_at = self._pressed_at, None
+        x, y = interactor.GetEventPosition()
+        if pressed and self.logic.anatomy and math.dist(pressed, (x, y)) <= _CLICK_PIXELS:
+            point = slice_node.GetXYToRAS().MultiplyPoint((x, y, 0, 1))[:3]
+            self._attempt(partial(self.logic.scope.go_to, point))

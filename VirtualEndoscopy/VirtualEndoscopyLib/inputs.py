@@ -1,0 +1,62 @@
+"""The scene's nodes as the inputs of a preparing job."""
+
+from pathlib import Path
+from typing import Any
+
+import vtk
+
+from saakscope.files.images import write_image
+from saakscope.files.points import write_curve
+from saakscope.files.segmentations import write_segmentation
+from saakscope.volume import Array
+from SaakScopeLib.nodes import segment_ids, segmentation_from_node, volume_from_node
+
+
+def write_scan(folder: Path, image: Any, segmentation: Any) -> list[object]:
+    """Write a volume node, a segmentation node or both, and name them as ``fly`` wants them."""
+    image_path, labels_path = folder / "scan.nrrd", folder / "labels.seg.nrrd"
+    arguments: list[object] = [image_path if image else labels_path]
+    if image:
+        write_image(image_path, volume_from_node(image))
+    if segmentation and (not image or segment_ids(segmentation)):
+        write_segmentation(labels_path, segmentation_from_node(segmentation))
+        arguments += ["--segmentation", labels_path]
+    return arguments
+
+
+def write_way(folder: Path, points: Array, drawn: bool) -> list[object]:
+    """The arguments for a drawn curve, or for a start, waypoints and a target."""
+    if drawn:
+        write_curve(folder / "curve.mrk.json", points)
+        return ["--curve", folder / "curve.mrk.json"]
+    flags = ["--from", *["--via"] * (len(points) - 2), "--to"]
+    return [
+        word
+        for flag, point in zip(flags, points, strict=True)
+        for word in (flag, *(f"{value:.4f}" for value in point))
+    ]
+
+
+def fingerprint(*nodes: Any) -> tuple[object, ...]:
+    """A value that changes when the content or place of these nodes does, but not their display."""
+    return tuple(node and (node.GetID(), _content(node), _parents(node)) for node in nodes)
+
+
+def _content(node: Any) -> object:
+    if node.IsA("vtkMRMLSegmentationNode"):
+        source = node.GetSegmentation()
+        kind = source.GetSourceRepresentationName()
+        segments = map(source.GetSegment, segment_ids(node))
+        return [(each.GetName(), _age(each.GetRepresentation(kind))) for each in segments]
+    matrix = vtk.vtkMatrix4x4()
+    node.GetIJKToRASMatrix(matrix)
+    return _age(node.GetImageData()), [matrix.GetElement(*divmod(i, 4)) for i in range(12)]
+
+
+def _parents(node: Any) -> object:
+    parent = node.GetParentTransformNode()
+    return parent and (parent.GetID(), parent.GetTransformToWorldMTime())
+
+
+def _age(data: Any) -> int:
+    return 0 if data is None else int(data.GetMTime())

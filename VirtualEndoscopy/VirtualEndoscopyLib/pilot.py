@@ -1,0 +1,221 @@
+"""Moving the scope: along the route, freely, or to a place."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import qt
+from numpy.typing import ArrayLike
+from slicer.i18n import tr as _
+
+from saakscope.endoscopy.levels import SURE_AIR, WALL
+from saakscope.endoscopy.measures import snap_to_air
+from saakscope.endoscopy.route import Route
+from saakscope.endoscopy.scope import Pose, Track, slide
+from saakscope.errors import InputError
+from saakscope.volume import Array
+from SaakScopeLib.events import Event
+from VirtualEndoscopyLib.part import Part
+
+if TYPE_CHECKING:
+    from VirtualEndoscopyLib.logic import VirtualEndoscopyLogic
+
+FRAME_MS = 33
+FOLLOW_MS = 66
+_SETTLE_MS = 250
+_LONGEST_FRAME_S = 0.25
+_STANDOFF_HU = 40
+"""The tip stops this far short of the wall's level, which keeps the wall beyond the near plane."""
+
+
+def timer(milliseconds: int, action: Callable[[], object], once: bool = False) -> Any:
+    made = qt.QTimer()
+    made.setInterval(milliseconds)
+    made.setSingleShot(once)
+    made.connect("timeout()", action)
+    return made
+
+
+class FrameClock:
+    """Calls `step(seconds)` for each frame, so that speeds hold however slowly the views render."""
+
+    def __init__(self, step: Callable[[float], object]) -> None:
+        self._step = step
+        self._last = 0.0
+        self._timer = timer(FRAME_MS, self.tick)
+        self.running = False
+
+    def start(self) -> None:
+        self.running, self._last = True, time.monotonic()
+        self._timer.start()
+
+    def stop(self) -> None:
+        self.running = False
+        self._timer.stop()
+
+    def tick(self) -> None:
+        before, self._last = self._last, time.monotonic()
+        self._step(min(self._last - before, _LONGEST_FRAME_S))
+
+
+class Pilot(Part):
+    def __init__(self, logic: VirtualEndoscopyLogic) -> None:
+        super().__init__(logic)
+        self.moved = Event()
+        self.followed = Event()
+        """After moves, at most 15 times a second: for what needn't keep up with every frame."""
+        self.settled = Event()
+        self._clock = FrameClock(self.step)
+        self._follow_timer = timer(FOLLOW_MS, self.follow, once=True)
+        self._settle_timer = timer(_SETTLE_MS, self.settled.emit, once=True)
+        self._forget()
+        logic.forgetting.connect(self._forget)
+
+    def _forget(self) -> None:
+        self.pose: Pose | None = None
+        """The shaft's pose; `view` is where the lens looks."""
+        self.track: Track | None = None
+        self.distance = 0.0
+        """Millimetres along the route at which the scope is, or was last."""
+        self.on_route = False
+        self.touching = False
+        self.contacts = 0
+        self._following = False
+        for running in (self._clock, self._follow_timer, self._settle_timer):
+            running.stop()
+
+    @property
+    def view(self) -> Pose | None:
+        return self.pose and self.logic.optics.view(self.pose)
+
+    @property
+    def playing(self) -> bool:
+        return self._clock.running
+
+    @property
+    def start(self) -> Pose | None:
+        """The route's first pose; without a route, the foremost air inside the head."""
+        if self.track:
+            return self.track.pose_at(0)
+        anatomy = self.logic.anatomy
+        if anatomy is None:
+            return None
+        every_other = (slice(None, None, 2),) * 3
+        field = anatomy.field.crop(every_other)
+        elsewhere = anatomy.outside.voxels[every_other] | anatomy.blanked.voxels[every_other]
+        air = field.to_world(np.argwhere((field.voxels < SURE_AIR - 200) & ~elsewhere))
+        if not len(air):
+            return Pose.upright(field.corners().mean(axis=0))
+        front = air[air[:, 1] >= np.quantile(air[:, 1], 0.995)]
+        return Pose.upright(front[np.linalg.norm(front - np.median(front, 0), axis=1).argmin()])
+
+    def use_route(self, route: Route | None) -> None:
+        self.track = route and Track(route.points)
+        self.on_route = False
+
+    def set_pose(self, pose: Pose) -> None:
+        """Put the scope anywhere, whatever walls there are."""
+        self.on_route = False
+        self._move(pose)
+
+    def steer(self, pose: Pose) -> bool:
+        """Turn as `pose` does and slide the tip towards it. Tells whether a wall was touched."""
+        self.pause()
+        if self.pose is None or self.logic.anatomy is None:
+            raise InputError(_("There are no walls to fly in yet. Plan a route first."))
+        here = self.pose.position
+        position, touched = slide(self._depth, here, pose.position - here)
+        self.contacts += touched and not self.touching
+        self.touching = touched
+        self.set_pose(pose.at(position))
+        return touched
+
+    def jump(self, pose: Pose) -> None:
+        """Stop, and show a pose in all views at once."""
+        self.pause()
+        self.set_pose(pose)
+        self.follow()
+
+    def restore(self, pose: Pose) -> None:
+        """Take up a saved pose, and the route too if the pose is on it."""
+        self.jump(pose)
+        if self.track:
+            self.distance = self.track.nearest(pose.position)
+            self.follow()
+
+    def go_to(self, point: ArrayLike) -> None:
+        """Move to a RAS point, or to the air nearest to it, looking the same way."""
+        anatomy = self.logic.anatomy
+        position = snap_to_air(anatomy, point) if anatomy else None
+        if position is None or self.pose is None:
+            raise InputError(_("There is no air within 3 mm of that point, or no walls near it."))
+        self.jump(self.pose.at(position))
+
+    def go_to_start(self) -> None:
+        if self.track:
+            self.seek(0)
+        elif start := self.start:
+            self.jump(start)
+
+    def seek(self, distance: float) -> None:
+        """Go to a place along the route. Playing goes on from there."""
+        self._ride(distance)
+        self.follow()
+
+    def play(self) -> None:
+        if self.track is None:
+            raise InputError(_("There is no route to play yet."))
+        first, last = (self.track.length, 0.0) if self.state.backwards else (0.0, self.track.length)
+        self._ride(first if self.distance == last else self.distance)
+        self._clock.start()
+        self.logic.changed.emit()
+
+    def pause(self) -> None:
+        if self.playing:
+            self._clock.stop()
+            self.logic.changed.emit()
+
+    def toggle(self) -> None:
+        self.pause() if self.playing else self.play()
+
+    def advance(self) -> None:
+        """If playing, move on by the time since the last frame. For displays with their own rate."""
+        if self.playing:
+            self._clock.tick()
+
+    def step(self, seconds: float) -> None:
+        """Play for so long, in one frame."""
+        wanted = self.distance + seconds * self.state.speed * (-1 if self.state.backwards else 1)
+        self._ride(wanted)
+        if self.distance != wanted:
+            self.pause()
+
+    def follow(self) -> None:
+        """Bring the slices and the read-outs to the tip now."""
+        self._following = False
+        self._follow_timer.stop()
+        self._settle_timer.start()
+        self.followed.emit()
+
+    def _ride(self, distance: float) -> None:
+        if self.track is None:
+            raise InputError(_("There is no route to play yet."))
+        self.distance = min(max(distance, 0.0), self.track.length)
+        self.on_route, self.touching = True, False
+        self._move(self.track.pose_at(self.distance))
+
+    def _move(self, pose: Pose) -> None:
+        self.pose = pose
+        self.moved.emit()
+        if not self._following:
+            self._following = True
+            self._follow_timer.start()
+
+    def _depth(self, points: Array) -> Array:
+        assert self.logic.anatomy
+        field = self.logic.anatomy.field
+        barred = self.logic.anatomy.blanked.sample(points, order=0) | ~field.contains(points)
+        return np.where(barred, -1000, WALL - _STANDOFF_HU - field.sample(points))

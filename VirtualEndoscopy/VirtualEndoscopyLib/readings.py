@@ -1,0 +1,69 @@
+"""What is measured at the tip."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from saakscope.endoscopy.measures import CrossSection, clearance, cross_section
+from saakscope.endoscopy.proximity import Proximity, proximity
+from saakscope.endoscopy.reach import Reach, straight_reach
+from saakscope.endoscopy.scope import Pose
+from SaakScopeLib.events import Event
+from VirtualEndoscopyLib.part import Part
+
+if TYPE_CHECKING:
+    from VirtualEndoscopyLib.logic import VirtualEndoscopyLogic
+
+
+class Readings(Part):
+    """Each reading is of the present position, or None. The slow ones wait for the scope to rest."""
+
+    def __init__(self, logic: VirtualEndoscopyLogic) -> None:
+        super().__init__(logic)
+        self.updated = Event()
+        self._forget()
+        logic.scope.followed.connect(self._measure_live)
+        logic.scope.settled.connect(self.measure_at_rest)
+        logic.measured.connect(self._measure_again)
+        logic.forgetting.connect(self._forget)
+
+    def _forget(self) -> None:
+        self.proximity: Proximity | None = None
+        self.clearance: float | None = None
+        self.section: CrossSection | None = None
+        self.reach: Reach | None = None
+
+    @property
+    def section_pose(self) -> Pose | None:
+        """Faces the cross-section: along the route when on it, else along the shaft."""
+        scope, route = self.logic.scope, self.logic.route
+        if scope.pose and scope.on_route and route:
+            return Pose.upright(scope.pose.position, route.direction_at(scope.distance))
+        return scope.pose
+
+    def measure_at_rest(self) -> None:
+        anatomy, route, pose = self.logic.anatomy, self.logic.route, self.section_pose
+        if anatomy and pose:
+            self.section = cross_section(anatomy, pose.position, pose.forward)
+            self.reach = route and straight_reach(anatomy, pose.position, route.points[0])
+            self.updated.emit()
+
+    def _measure_again(self) -> None:
+        if self.logic.scope.pose:
+            self.logic.scope.follow()
+
+    def _measure_live(self) -> None:
+        anatomy, scope, profile = self.logic.anatomy, self.logic.scope, self.logic.profile
+        self._forget()
+        # Beyond the prepared part of the scan, the nearest bone is unknown.
+        if anatomy and scope.pose and anatomy.field.contains(scope.pose.position):
+            self.proximity = proximity(anatomy, scope.pose.position, self.state.margin)
+            if scope.on_route and profile:
+                self.clearance = float(
+                    np.interp(scope.distance, profile.distance, profile.clearance)
+                )
+            else:
+                self.clearance = float(clearance(anatomy, scope.pose.position))
+        self.updated.emit()

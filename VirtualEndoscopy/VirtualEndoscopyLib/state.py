@@ -1,0 +1,54 @@
+"""What the module saves with the scene."""
+
+from saakscope.endoscopy.proximity import DEFAULT_MARGIN_MM
+from SaakScopeLib.state import NodeRef, State, Value
+
+
+class EndoscopyState(State):
+    image = NodeRef()
+    segmentation = NodeRef()
+    curve = NodeRef()
+    """A hand-drawn curve to follow instead of the picked points."""
+    cross = Value(False)
+
+    risk_segmentation = NodeRef()
+    """Where the segments at risk are, if not in `segmentation`."""
+    risk_choices: Value[dict[str, bool]] = Value({})
+    """The user's ticks, by segment name. Other segments are judged by their names."""
+    margin = Value(DEFAULT_MARGIN_MM)
+
+    speed = Value(5.0)
+    """Millimetres a second."""
+    backwards = Value(False)
+    tracker = NodeRef()
+    """A transform that drives the scope."""
+
+    lens = Value(0)
+    """An index into `saakscope.endoscopy.optics.ANGLES`."""
+    rotation = Value(0.0)
+    field_of_view = Value(90.0)
+    round_image = Value(True)
+    brightness = Value(1.0)
+
+    scope_soft_tissue = Value(True)
+    scope_bone = Value(False)
+    overview_soft_tissue = Value(True)
+    overview_bone = Value(False)
+    show_trace = Value(True)
+
+    wall_format = Value(0)
+    """An index into `export.WALL_FORMATS`."""
+    export_face = Value(False)
+
+    # Made by the module.
+    pose = NodeRef()
+    soft_tissue_model = NodeRef()
+    bone_model = NodeRef()
+    route_model = NodeRef()
+    stretch_model = NodeRef()
+    trace_model = NodeRef()
+    scope_model = NodeRef()
+    tip_model = NodeRef()
+    chart = NodeRef()
+    profile_table = NodeRef()
+    marker_table = NodeRef()
