@@ -42,5 +42,5 @@ class SaakSegmentTest(ScriptedLoadableModuleTest):
         logic.segment().wait()
         logic.results.compare().wait()
         dice = slicer.util.arrayFromTableColumn(logic.state.comparison, _("Dice"))
-        self.assertGreater(dice.mean(), _LEAST_EXAMPLE_DICE)
+        assert dice.mean() > _LEAST_EXAMPLE_DICE, f"the mean Dice is only {dice.mean():.2f}"
         self.delayDisplay(f"Passed with a mean Dice of {dice.mean():.2f}")

@@ -5,6 +5,7 @@ from typing import Any
 import slicer
 from slicer.i18n import tr as _
 
+from SaakScopeLib.install import ensure_packages
 from SaakScopeLib.widgets import showing_errors
 
 CATEGORY = "SaakScope"
@@ -33,7 +34,8 @@ def _list_example(module: Any, title: str) -> None:
 
     def load(source: Any) -> None:
         slicer.util.selectModule(module.moduleName)
-        with showing_errors(working=True, packages=True):
+        with showing_errors(working=True):
+            ensure_packages()
             slicer.util.getModuleLogic(module.moduleName).load_example()
 
     SampleData.SampleDataLogic.registerCustomSampleDataSource(

@@ -7,6 +7,7 @@ import qt
 import slicer
 from slicer.ScriptedLoadableModule import ScriptedLoadableModuleWidget
 
+from SaakScopeLib.install import ensure_packages
 from SaakScopeLib.widgets import JobBar, show_lines, showing_errors
 
 _NODE_SELECTOR = "qMRMLNodeComboBox"
@@ -82,7 +83,9 @@ class Panel(ScriptedLoadableModuleWidget):
         """Run `action` on a click, after installing what it needs unless `packages` is False."""
 
         def run() -> None:
-            with showing_errors(working=True, packages=packages):
+            with showing_errors(working=True):
+                if packages:
+                    ensure_packages()
                 action()
 
         button.connect("clicked()", run)

@@ -11,7 +11,6 @@ import slicer
 from slicer.i18n import tr as _
 
 from saakscope.errors import InputError
-from SaakScopeLib.install import ensure_packages
 from SaakScopeLib.jobs import Job
 
 _PROGRESS_STEPS = 1000
@@ -30,11 +29,9 @@ def show_error(error: Exception, details: str = "") -> None:
 
 
 @contextmanager
-def showing_errors(working: bool = False, packages: bool = False) -> Iterator[None]:
+def showing_errors(working: bool = False) -> Iterator[None]:
     """Show a failure in a box. A fault of ours also goes on to Slicer's log."""
     try:
-        if packages:
-            ensure_packages()
         with slicer.util.WaitCursor(working):
             yield
     except (InputError, OSError) as error:

@@ -114,7 +114,7 @@ class qSlicerApplication(QtWidgets.QApplication):
 
 def start(root=ROOT):
     """Start the one application of this process, with the extension found under `root`."""
-    namespace.install()
+    namespace.install(root)
     home = Path(tempfile.mkdtemp(prefix="saakscope-host-"))
     atexit.register(shutil.rmtree, home, ignore_errors=True)
     _provide_launcher(home)

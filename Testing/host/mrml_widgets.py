@@ -1,5 +1,7 @@
 """Stand-ins for the qMRML widgets that go into panels."""
 
+from typing import ClassVar
+
 from PySide6 import QtCore, QtGui, QtWidgets
 from PySide6.QtCore import Property, Signal
 from shiboken6 import Shiboken
@@ -22,7 +24,7 @@ def observe_while_alive(widget, subject, event, callback):
 
 @stand_in(f"{WIDGETS}/qMRMLWidget.h")
 class qMRMLWidget(QtWidgets.QWidget):
-    _signals = {"mrmlSceneChanged(vtkMRMLScene*)": "_scene_changed"}
+    _signals: ClassVar = {"mrmlSceneChanged(vtkMRMLScene*)": "_scene_changed"}
     _scene_changed = Signal(object)
     _scene = None
 
@@ -38,7 +40,7 @@ class qMRMLWidget(QtWidgets.QWidget):
 class qMRMLNodeComboBox(QtWidgets.QWidget):
     """Like the real one it picks a node by itself unless None is allowed, and is off sceneless."""
 
-    _signals = {
+    _signals: ClassVar = {
         "currentNodeChanged(vtkMRMLNode*)": "_node_changed",
         "currentNodeChanged(bool)": "_validity_changed",
         "nodeAddedByUser(vtkMRMLNode*)": "_added_by_user",

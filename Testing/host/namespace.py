@@ -16,7 +16,7 @@ pip_calls = []
 samples = {}
 
 
-def install():
+def install(root=ROOT):
     """Provide the names, and put the module folders on the path. Starts nothing."""
     if "qt" in sys.modules:
         return
@@ -37,7 +37,7 @@ def install():
     logic = SimpleNamespace(registerCustomSampleDataSource=_register_sample)
     _module("SampleData", {"SampleDataLogic": logic})
     dialogs.install()
-    sys.path[:0] = map(str, modules.module_folders(ROOT))
+    sys.path[:0] = map(str, modules.module_folders(root))
 
 
 def _module(name, names):
