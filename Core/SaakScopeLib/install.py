@@ -14,7 +14,7 @@ from slicer.i18n import tr as _
 from saakscope.errors import InputError
 
 REQUIRED = (
-    "charset-normalizer>=3",
+    "charset-normalizer>=3.3",
     "jinja2>=3.1",
     "joblib>=1.4",
     "nibabel>=5.3",

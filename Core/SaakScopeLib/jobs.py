@@ -46,14 +46,15 @@ class Job:
         self._finish = finish
         self._allowed = allowed
         self._partial_line = b""
-        self._process = qt.QProcess()
+        # With a parent it outlives this object, which may end within one of its signals.
+        self._process = qt.QProcess(slicer.app)
 
     def start(self, prepare: Prepare) -> None:
         self._folder = Path(tempfile.mkdtemp(prefix="saakscope-", dir=slicer.app.temporaryPath))
         try:
             self._launch([str(argument) for argument in prepare(self._folder)])
         except BaseException:
-            shutil.rmtree(self._folder, ignore_errors=True)
+            self._end()
             raise
         self.running = True
         for sender, signal, slot in self._connections():
@@ -119,12 +120,13 @@ class Job:
         if latest:
             self.progressed.emit(float(latest[0]), latest[2])
 
-    def _on_finished(self, status: int, exit_kind: int) -> None:
+    def _on_finished(self) -> None:
         self._disconnect()
         self._read_messages()
-        self.status = status
+        self.status = self._process.exitCode()
+        crashed = self._process.exitStatus() != qt.QProcess.NormalExit
         try:
-            if exit_kind != qt.QProcess.NormalExit or status not in self._allowed:
+            if crashed or self.status not in self._allowed:
                 raise InputError(self._own_message())
             printed = self._process.readAllStandardOutput().data().splitlines()
             self._finish(json.loads(printed[-1]), self._folder)
@@ -147,5 +149,6 @@ class Job:
 
     def _end(self) -> None:
         self.running = False
+        self._process.deleteLater()
         shutil.rmtree(self._folder, ignore_errors=True)
         self.ended.emit(self)

@@ -24,7 +24,10 @@ def describe(module: Any, title: str, help_text: str, example: str | None = None
     parent.acknowledgementText = _(
         "The publications behind each method are credited in the manual."
     )
-    if example:
+    window = slicer.util.mainWindow()
+    if example and window and window.visible:  # A checkout dropped on the running application.
+        _list_example(module, example)
+    elif example:
         # Sample Data is a module too, and may load after this one.
         slicer.app.connect("startupCompleted()", lambda: _list_example(module, example))
 
@@ -41,6 +44,7 @@ def _list_example(module: Any, title: str) -> None:
     SampleData.SampleDataLogic.registerCustomSampleDataSource(
         category=CATEGORY,
         sampleName=title,
+        uris="",  # There is nothing to download, but None is not accepted.
         customDownloader=load,
         thumbnailFileName=module.resourcePath(f"Icons/{module.moduleName}.png"),
     )

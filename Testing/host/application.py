@@ -104,11 +104,11 @@ class qSlicerApplication(QtWidgets.QApplication):
         self._modules._add(
             modules.qSlicerScriptedLoadableModule("SegmentEditor", "", SegmentEditorWidget)
         )
+        faults.take()  # `slicer-core` ships without the files that its logics look for.
+        self._modules._load(modules.module_folders(root), self._io)
         self._window = qSlicerMainWindow(self._modules)
         self._window.show()
         self._layout = qMRMLLayoutManager(self._window._viewport, slicer.mrmlScene, self._logic)
-        faults.take()  # `slicer-core` ships without the files that its logics look for.
-        self._modules._load(modules.module_folders(root), self._io)
         self.startupCompleted.emit()
 
 

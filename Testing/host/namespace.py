@@ -62,8 +62,9 @@ def _hide_what_only_the_wheel_has():
         delattr(slicer.util, name)
 
 
-def _register_sample(category, sampleName, customDownloader, thumbnailFileName):
+def _register_sample(category, sampleName, customDownloader, thumbnailFileName, uris=None):
     """See Slicer/Modules/Scripted/SampleData/SampleData.py."""
+    len(uris)  # The real one, too, fails on its own default.
     samples[sampleName] = SimpleNamespace(
         category=category, customDownloader=customDownloader, thumbnailFileName=thumbnailFileName
     )

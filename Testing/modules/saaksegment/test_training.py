@@ -77,7 +77,7 @@ def test_cancelled_training_leaves_no_model_and_too_few_cases_are_named(app, tmp
     ui = panel.shape.ui
     app.answer(tmp_path / "pelvis.saak")
     app.click(ui.trainButton)
-    app.wait_until(lambda: panel.job_bar.step.text != "Starting")
+    app.wait_until(lambda: panel.job_bar.step.text != "Starting" or not panel.logic.busy)
     app.click(panel.job_bar.cancel)
     assert not list(tmp_path.iterdir())
     assert not list(Path(slicer.app.temporaryPath).glob("saakscope-*"))

@@ -95,7 +95,8 @@ def test_values_names_colours_terms_overlaps_and_empty_segments_survive_saving(t
     made = two_boxes()
     node = nodes.segmentation_to_node(made, "boxes")
     assert [segment.value for segment in nodes.describe_segments(node)] == [7, 7, 200]
-    assert slicer.util.saveNode(node, str(path := tmp_path / "boxes.seg.nrrd"), {})
+    path = tmp_path / "boxes.seg.nrrd"
+    assert slicer.util.saveNode(node, str(path), {})
     for found in (nodes.segmentation_from_node(node), read_segmentation(path)):
         assert [(s.name, s.colour) for s in found.segments] == [
             (s.name, s.colour) for s in made.segments
