@@ -13,7 +13,7 @@ from saakscope.segmentation import Segment, Segmentation
 from saakscope.surface_distance import surface_distances as surface_distances
 from saakscope.volume import Array, Box, Volume, bounding_box
 
-_AUTOMATIC_NAME = re.compile(r"(segment|label)?[ _]?\d*")
+_AUTOMATIC_NAME = re.compile(r"(segment|label) ?\d*")
 _MOST_VOXELS = 1024**3
 _MM3_PER_ML = 1000
 

@@ -8,6 +8,7 @@ import zipfile
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, NoReturn
 
 import numpy as np
@@ -87,7 +88,7 @@ def read_model(path: PathLike) -> ModelFile:
     with reading(path):
         if file_size(path) > MAX_BYTES:
             raise _too_large()
-        with open(path, "rb") as file, warnings.catch_warnings(action="ignore"):  # noqa: PTH123
+        with Path(path).open("rb") as file, warnings.catch_warnings(action="ignore"):
             try:
                 return _read_archive(zipfile.ZipFile(file))
             except InputError:

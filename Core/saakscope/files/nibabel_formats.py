@@ -37,7 +37,7 @@ def read_nifti(path: Path) -> Volume:
             header = kind(start[: kind.sizeof_hdr])
             stored = nibabel.arrayproxy.ArrayProxy(stream, header, mmap=False)
             affine = _nifti_affine(header)
-        if stored.dtype.kind not in "iuf":
+        if stored.dtype.kind not in "iuf" or max(stored.shape[4:], default=1) > 1:
             raise not_scalar()
         shape = spatial_shape(stored.shape)
         check_size(shape, stored.dtype.itemsize, path.stat().st_size)
@@ -78,10 +78,12 @@ def write_nifti(path: Path, volume: Volume, compress: bool) -> None:
     image.set_qform(affine, _SCANNER_FRAME)
     image.set_sform(affine, _SCANNER_FRAME)
     image.header.set_xyzt_units("mm")
-    with path.open("wb") as file:
-        # No name or time in the gzip header, so that equal voxels give equal files.
-        with gzip.GzipFile("", "wb", 1, file, mtime=0) if compress else file as stream:
-            image.to_stream(stream)
+    # No name or time in the gzip header, so that equal voxels give equal files.
+    with (
+        path.open("wb") as file,
+        gzip.GzipFile("", "wb", 1, file, mtime=0) if compress else file as stream,
+    ):
+        image.to_stream(stream)
 
 
 def _nifti_affine(header: Any) -> Array:

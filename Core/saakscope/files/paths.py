@@ -62,7 +62,9 @@ def read_text(path: PathLike, limit: int) -> str:
     from charset_normalizer import from_bytes
 
     encodings = ["ascii", "utf_8", "utf_16", locale.getencoding(), "cp1252"]
-    match = from_bytes(read_bytes(path, limit), cp_isolation=encodings, threshold=100).best()
+    matches = from_bytes(read_bytes(path, limit), cp_isolation=encodings, threshold=100)
+    # The library's own ranking can take a short UTF-8 text for a code page.
+    match = max(matches, key=lambda one: "utf_8" in one.could_be_from_charset, default=None)
     if match is None or "\0" in str(match):
         raise InputError(f"{path}: is not a text file; save it as UTF-8 text, such as CSV")
     return str(match).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")

@@ -7,7 +7,7 @@ import io
 import itertools
 import math
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -17,25 +17,18 @@ import numpy as np
 
 from saakscope.errors import InputError, blaming
 from saakscope.files.atomic import write_text
+from saakscope.files.csv_rows import body_rows, find_header, split_rows
+from saakscope.files.csv_rows import column_key as column_key
 from saakscope.files.numbers import decimal_mark_in, looks_like_number, parse_number
 from saakscope.files.paths import MEGABYTE, PathLike, read_text
 from saakscope.volume import Array
 
 SUFFIXES = (".csv", ".tsv", ".txt")
 MAX_BYTES = 250 * MEGABYTE
-MAX_CELLS = 25_000_000
 
-_SEPARATORS = "\t;,|"
-_HEADER_WITHIN_ROWS = 60
-_HEADER_WITHIN_CHARACTERS = 1_000_000
 _BLANKS = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "-"})
 _FORMULA = re.compile(r"'*\s*[=+\-@]")
 _PLAIN_NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?", re.ASCII)
-
-
-def column_key(name: str) -> str:
-    """What a column is matched by: ``Time (s)`` and ``time_s`` are the same column."""
-    return re.sub(r"[\W_]+", "", name.casefold())
 
 
 @dataclass(frozen=True)
@@ -50,6 +43,8 @@ class Table:
     preamble: tuple[str, ...] = ()
     """The rows above the header."""
     separator: str = ","
+    thousands: bool = True
+    """Whether a number such as 1.234 might be above a thousand."""
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -60,8 +55,7 @@ class Table:
 
     def text(self, column: str) -> list[str]:
         """One column's cells, without the spaces around them."""
-        position = self._position(column)
-        return [_unguarded(row[position].strip()) for row in self.rows]
+        return [cell.replace("\xa0", " ") for cell in self._cells(column)]
 
     def numbers(self, column: str, allow_blank: bool = False) -> Array:
         """One column's finite numbers. With `allow_blank`, an empty cell or ``NA`` is NaN."""
@@ -87,9 +81,7 @@ class Table:
 
     def paths(self, column: str) -> list[Path | None]:
         """One column's paths: absolute, or relative to the table; None for an empty cell."""
-        cells = [cell.strip('"') for cell in self.text(column)]
-        if any("\0" in cell for cell in cells):
-            raise InputError(f'{self.path}: the column "{column}" holds no paths')
+        cells = [cell.strip('"') for cell in self._cells(column)]
         return [
             self.path.parent / PureWindowsPath(cell).as_posix() if cell else None for cell in cells
         ]
@@ -102,6 +94,10 @@ class Table:
     def error(self, row: int, cause: str) -> InputError:
         """The refusal of one row, naming its line."""
         return InputError(f"{self.path}: line {self.lines[row]}: {cause}")
+
+    def _cells(self, column: str) -> list[str]:
+        position = self._position(column)
+        return [_unguarded(row[position].strip()) for row in self.rows]
 
     @cached_property
     def _positions(self) -> dict[str, list[int]]:
@@ -122,11 +118,15 @@ class Table:
     @cached_property
     def _decimal_mark(self) -> str | None:
         """The mark that the first telling cell shows. Failing that, the separator's usual one."""
-        cells = itertools.chain.from_iterable(self.rows)
-        marked = (cell for cell in cells if "," in cell or "." in cell)
-        if proven := next(filter(None, map(decimal_mark_in, marked)), None):
-            return proven
-        return {";": ",", ",": "."}.get(self.separator)
+        marks = set()
+        for cell in itertools.chain.from_iterable(self.rows):
+            if ("," in cell or "." in cell) and looks_like_number(cell):
+                if proven := decimal_mark_in(cell):
+                    return proven
+                marks.add("," if "," in cell else ".")
+        if len(marks) == 1 and not self.thousands:
+            return marks.pop()
+        return {";": ",", ",": "."}.get(self.separator, None if "," in marks else ".")
 
     def _number(self, row: int, column: str, cell: str, allow_blank: bool) -> float:
         if allow_blank and cell.strip().casefold() in _BLANKS:
@@ -146,7 +146,7 @@ def read_table(path: PathLike, required: Sequence[str] = ()) -> Table:
 def parse_table(path: PathLike, text: str, required: Sequence[str] = ()) -> Table:
     """Like `read_table`, for the text of the file at `path`."""
     with blaming(path):
-        separator, header_line = _find_header(text, required)
+        separator, header_line = find_header(text, required)
         preamble: list[str] = []
         records = split_rows(text, separator)
         for line, header in records:
@@ -156,19 +156,8 @@ def parse_table(path: PathLike, text: str, required: Sequence[str] = ()) -> Tabl
         columns = [_unguarded(name.strip()) for name in header]
         while not columns[-1]:
             columns.pop()
-        rows, lines = _body(records, header, len(columns))
+        rows, lines = body_rows(records, header, len(columns))
     return Table(Path(path), tuple(columns), rows, lines, tuple(preamble), separator)
-
-
-def split_rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
-    """Yield the line number and cells of each row that holds anything."""
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
-    try:
-        for cells in reader:
-            if cells and (cells[0].strip() or "".join(cells).strip()):
-                yield reader.line_num, cells
-    except csv.Error as error:
-        raise InputError(f"line {reader.line_num}: is not valid CSV ({error})") from error
 
 
 def write_table(path: PathLike, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -183,58 +172,6 @@ def table_text(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     text = io.StringIO()
     csv.writer(text).writerows(map(_guarded, row) for row in itertools.chain([header], rows))
     return text.getvalue()
-
-
-def _find_header(text: str, required: Sequence[str]) -> tuple[str, int]:
-    """The separator and line of the first row with most of `required`, and most cells."""
-    wanted = {column_key(name) for name in required}
-    best: tuple[tuple[int, ...], str, int, list[str]] | None = None
-    for separator in _SEPARATORS:
-        rows: list[tuple[int, list[str]]] = []
-        with suppress(InputError):
-            start = split_rows(text[:_HEADER_WITHIN_CHARACTERS], separator)
-            rows.extend(itertools.islice(start, _HEADER_WITHIN_ROWS))
-        for line, cells in rows:
-            names = [cell for cell in cells if cell.strip()]
-            found = len(wanted & {column_key(name) for name in names})
-            comment = len(rows) > 1 and names[0].startswith("# ")
-            words = sum(not looks_like_number(name) for name in names[:_HEADER_WITHIN_ROWS])
-            rank = (found, not comment, 0 if found else words, -line, len(names))
-            if best is None or rank > best[0]:
-                best = rank, separator, line, names
-    if best is None:
-        raise InputError("holds no table")
-    _, separator, line, names = best
-    present = {column_key(name) for name in names}
-    if missing := [name for name in required if column_key(name) not in present]:
-        raise InputError(
-            f"has no column {', '.join(missing)}; the header needs {', '.join(required)}"
-        )
-    return separator, line
-
-
-def _body(
-    records: Iterator[tuple[int, list[str]]], header: list[str], width: int
-) -> tuple[list[list[str]], list[int]]:
-    rows, lines = [], []
-    most_rows = MAX_CELLS // max(width, 5)
-    for line, cells in records:
-        if cells == header:  # Tables joined end to end repeat it.
-            continue
-        if len(cells) != width:
-            if cells[0].startswith("# "):
-                continue
-            if "".join(cells[width:]).strip():
-                raise InputError(
-                    f"line {line}: has {len(cells)} cells, but the header has {width}; "
-                    "put quotes around cells that hold the separator"
-                )
-            cells = cells[:width] + [""] * (width - len(cells))
-        rows.append(cells)
-        lines.append(line)
-        if len(rows) > most_rows:
-            raise InputError(f"is over the limit of {most_rows:,} rows of {width} cells")
-    return rows, lines
 
 
 def _guarded(cell: object) -> object:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pydicom
 
+from saakscope.files.dicom.scan import has_signature
 from saakscope.files.limits import MAX_VOXELS
 from saakscope.volume import Array
 
@@ -41,6 +42,7 @@ class Header:
     storage: str = ""
     series: str = ""
     damaged: bool = False
+    """It has no usable pixels, which matters only if it belongs to the scan."""
     colour: bool = False
     instance: str = ""
     number: str = ""
@@ -61,15 +63,15 @@ def read_header(file: Path) -> Header:
             meta = data.file_meta
             storage = str(meta.get("MediaStorageSOPClassUID") or data.get("SOPClassUID") or "")
             series = str(data.get("SeriesInstanceUID") or "") if "Rows" in data else ""
-            if _PIXEL_DATA not in data or _is_cut(file, data):
-                return Header(file, storage, series, damaged=True)
-            return _image_header(file, data, storage, series)
+            if _PIXEL_DATA in data and not _is_cut(file, data):
+                return _image_header(file, data, storage, series)
     except PermissionError:
         raise
     except Exception:  # pydicom parses lazily, and raises errors of a dozen kinds.
-        return Header(file, storage, series, damaged=True)
+        pass
     finally:
         log.disabled = was_disabled
+    return Header(file, storage, series, damaged=bool(storage) or has_signature(file))
 
 
 def _is_cut(file: Path, data: pydicom.Dataset) -> bool:

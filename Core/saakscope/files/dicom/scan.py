@@ -11,15 +11,14 @@ _PREAMBLE_BYTES = 128
 _FIRST_GROUPS = (b"\x02\x00", b"\x08\x00")
 
 
+def has_signature(path: Path) -> bool:
+    """Tell whether a file has the mark that the standard puts after its preamble."""
+    return _start(path)[_PREAMBLE_BYTES:] == b"DICM"
+
+
 def looks_like_dicom(path: Path) -> bool:
     """Tell whether a file has DICOM's signature, or starts like an old one that has none."""
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        start = file.read(_PREAMBLE_BYTES + 4)
-    return start[_PREAMBLE_BYTES:] == b"DICM" or (
-        start[:2] in _FIRST_GROUPS and start[3:4] == b"\0"
-    )
+    return has_signature(path) or _start(path)[:2] in _FIRST_GROUPS
 
 
 def dicom_files(path: Path) -> list[Path]:
@@ -31,3 +30,10 @@ def dicom_files(path: Path) -> list[Path]:
         if len(files) > MAX_FILES:
             raise InputError(f"holds over {MAX_FILES:,} files; give the folder of one scan")
     return sorted(filter(looks_like_dicom, files))
+
+
+def _start(path: Path) -> bytes:
+    if not path.is_file():
+        return b""
+    with path.open("rb") as file:
+        return file.read(_PREAMBLE_BYTES + 4)

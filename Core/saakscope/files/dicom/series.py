@@ -141,7 +141,7 @@ def _labelled(stacks: list[Stack]) -> dict[str, Stack]:
 def _check_whole(stack: Stack, headers: Sequence[Header]) -> None:
     for header in headers:
         # A file that is cut before its series identifier may belong to any series of its kind.
-        unplaced = not header.series and header.storage in ("", stack.header.storage)
+        unplaced = not header.series and stack.header.storage.startswith(header.storage)
         if header.damaged and (unplaced or header.series == stack.header.series):
             raise _damaged(header)
     if stack.repeats_places:

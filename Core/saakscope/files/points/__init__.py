@@ -40,8 +40,10 @@ def read_pairs(path: PathLike, second: PathLike | None = None) -> tuple[Points, 
             f"of {second or 'its second list'}"
         )
     rows = {name: row for row, name in enumerate(other.names)}
-    if len(rows) == len(first) and set(rows) == set(first.names):
-        other = Points(other.positions[[rows[name] for name in first.names]], first.names)
+    if len(rows) == len(first) and set(rows) == set(first.names) and first.names != other.names:
+        return first, Points(other.positions[[rows[name] for name in first.names]], first.names)
+    if lone := _placed(first) ^ _placed(other):
+        raise InputError(f"{path}: point {min(lone) + 1} is not placed on both sides")
     return first, other
 
 
@@ -78,8 +80,12 @@ def write_pairs(path: PathLike, first: Points, second: Points) -> None:
 
 
 def write_curve(path: PathLike, positions: ArrayLike) -> None:
-    """Write a Slicer curve that runs straight from each RAS position to the next."""
+    """Write a Slicer curve through RAS positions."""
     write_text(path, markups.json_text(Points.numbered(positions), "Curve"))
+
+
+def _placed(points: Points) -> set[int]:
+    return set(range(len(points) + len(points.unplaced))) - set(points.unplaced)
 
 
 def _write_sides(path: PathLike, sides: list[Points]) -> None:

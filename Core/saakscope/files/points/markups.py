@@ -1,7 +1,9 @@
 """Slicer's markups: ``.mrk.json`` and the older ``.fcsv``."""
 
+import itertools
 import json
 import re
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -52,11 +54,13 @@ def parse_fcsv(path: PathLike, text: str) -> list[Points]:
     header = separator.join([*names, "status", "automatic"])
     body = "\n".join(rows[1:] if not rows[0] else rows)
     table = parse_table(path, f"{header}\n{body}", ("x", "y", "z"))
-    states = table.text("status")
-    table = table.select(n for n, state in enumerate(states) if state not in ("0", "1", "3"))
+    table = replace(table, thousands=False)
+    unplaced = [n for n, state in enumerate(table.text("status")) if state in ("0", "1", "3")]
+    table = table.select(sorted(set(range(len(table))) - set(unplaced)))
     positions = np.column_stack([table.numbers(axis) for axis in "xyz"])
     signs = _signs(settings.get("coordinatesystem", "RAS"))
-    return [Points.numbered(positions * signs, table.text("label") if table.has("label") else ())]
+    labels = table.text("label") if table.has("label") else ()
+    return [Points.numbered(positions * signs, labels, unplaced)]
 
 
 def json_text(points: Points, kind: str) -> str:
@@ -89,14 +93,13 @@ def _markup_points(markup: Any) -> Points:
     unit = units if isinstance(units, str) else units[0]
     if unit not in _MILLIMETRES:
         raise InputError(f'its coordinates are in "{unit}", not in {", ".join(_MILLIMETRES)}')
-    placed = [
-        point
-        for point in markup.get("controlPoints", [])
-        if point.get("positionStatus", "defined") == "defined"
-    ]
+    points = markup.get("controlPoints", [])
+    defined = [point.get("positionStatus", "defined") == "defined" for point in points]
+    placed = list(itertools.compress(points, defined))
     positions = np.array([point["position"] for point in placed], float).reshape(len(placed), 3)
     positions *= _signs(markup.get("coordinateSystem", "LPS")) * _MILLIMETRES[unit]
-    return Points.numbered(positions, [str(point.get("label") or "") for point in placed])
+    labels = [str(point.get("label") or "") for point in placed]
+    return Points.numbered(positions, labels, np.flatnonzero(np.logical_not(defined)).tolist())
 
 
 def _signs(frame: str) -> Array:

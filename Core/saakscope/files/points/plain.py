@@ -1,7 +1,8 @@
 """Points in plain tables: three coordinate columns for one side, six for pairs."""
 
 import re
-from pathlib import Path
+from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,18 +14,21 @@ from saakscope.files.tables import Table, column_key, parse_table, write_table
 
 _NAME_COLUMNS = ("name", "label", "landmark", "point", "id")
 _AXIS = re.compile(r"(?<![a-z])[xyzraslp](?![a-z])")
+_POINT_WITHIN_LINES = 100
 _FRAMES = ("ras", "lps", "xyz")
 _MILLIMETRES = {"cm": 10.0, "m": 1000.0, "um": 0.001, "µm": 0.001}
 _UNIT = re.compile(r"[\s_(\[](mm|cm|m|um|µm)[)\]]?$")
 
 
 def parse(path: PathLike, text: str) -> list[Points]:
-    """Read one side or two. Columns l, p, s are LPS, as is a table that says so; all else is RAS."""
-    table = _without_header(path, text) or parse_table(path, text)
+    """Read one side or two: RAS, unless the columns are l, p, s or the table says LPS."""
+    table = _table(path, text)
+    if all(map(table.has, "ijk")) and not _named_sides(table):
+        raise InputError("holds voxel indices; give millimetres, in the columns r, a, s")
     sides = _named_sides(table) or _numeric_sides(table)
     used = {column for _, columns in sides for column in columns}
     naming = [name for name in _NAME_COLUMNS if table.has(name)] or [
-        name for name in table.columns if name not in used and not table.is_numeric(name)
+        name for name in table.columns if name and name not in used and not table.is_numeric(name)
     ]
     names = table.text(naming[0]) if naming else []
     found = []
@@ -46,30 +50,41 @@ def write(path: PathLike, sides: list[Points]) -> None:
     )
 
 
-def _without_header(path: PathLike, text: str) -> Table | None:
-    """The table of a file whose first row already holds a point."""
-    lines = [
-        (number, line)
-        for number, line in enumerate(text.split("\n"), 1)
-        if line.strip(" \t,;") and not line.startswith("#")
-    ]
-    for separator in ("\t", ";", " ", ","):
-        rows = [
-            line.split() if separator == " " else line.split(separator) for _, line in lines[:1]
-        ]
-        if rows and sum(looks_like_number(cell.strip('"')) for cell in rows[0]) >= 3:
-            break
-    else:
-        return None
-    header = [f"column {n}" for n in range(1, len(rows[0]) + 1)]
+def _table(path: PathLike, text: str) -> Table:
+    """Like any table, but it may have spaces for separators, no header, or columns twice."""
+    lines = text.split("\n")
+    start, separator = _first_point(lines)
     if separator == " ":
-        lines, separator = [(n, "\t".join(line.split())) for n, line in lines], "\t"
-    body = "\n".join([separator.join(header), *(line for _, line in lines)])
-    table = parse_table(path, body, header)
-    numbers = [lines[min(line - 2, len(lines) - 1)][0] for line in table.lines]
-    # A spreadsheet's tabs may go with decimal commas, but a list of numbers has no thousands.
-    usual = "," if separator == "\t" and "," not in body else separator
-    return Table(Path(path), table.columns, table.rows, numbers, (), usual)
+        lines, separator = [x if x.startswith("#") else "\t".join(x.split()) for x in lines], "\t"
+    above = [n for n in range(start or 0) if lines[n].strip(" \t,;") and lines[n][0] != "#"]
+    if above and _count_numbers(lines[above[-1]], separator) >= 2:
+        start = above.pop()  # A point with a typing error.
+    if start is None or (above and len(lines[above[-1]].strip(separator).split(separator)) >= 3):
+        table = parse_table(path, "\n".join(lines))
+    else:
+        header = [f"column {n + 1}" for n in range(lines[start].count(separator) + 1)]
+        lines.insert(start, separator.join(header))
+        table = parse_table(path, "\n".join(lines), header)
+        table = replace(table, lines=[line - 1 for line in table.lines])
+    seen: Counter[str] = Counter()
+    columns = []
+    for name in table.columns:
+        seen[name] += 1
+        columns.append(name if seen[name] == 1 else f"{seen[name]} {name}")
+    return replace(table, columns=tuple(columns), thousands=False)
+
+
+def _first_point(lines: list[str]) -> tuple[int | None, str]:
+    """The first line that has three numbers, and what separates them."""
+    for number, line in enumerate(lines[:_POINT_WITHIN_LINES]):
+        counts = {separator: _count_numbers(line, separator) for separator in "\t;, "}
+        if max(counts.values()) >= 3 and not line.startswith("#"):
+            return number, max(counts, key=counts.__getitem__)
+    return None, ","
+
+
+def _count_numbers(line: str, separator: str) -> int:
+    return sum(looks_like_number(cell.strip('" ')) for cell in line[:10_000].split(separator))
 
 
 def _named_sides(table: Table) -> list[tuple[str, list[str]]]:
@@ -93,7 +108,7 @@ def _named_sides(table: Table) -> list[tuple[str, list[str]]]:
         raise InputError(f"has {len(sides)} sets of coordinate columns; keep one or two")
     # The MR side comes first, unless the names say outright that it is the second.
     first_names = [columns[0].lower() for _, columns in sides]
-    if len(sides) == 2 and re.match(r"i?us(?![a-z])|ultra", first_names[0]):
+    if len(sides) == 2 and re.match(r"i?us(?![a-w])|ultra", first_names[0]):
         return sides[::-1] if first_names[1].startswith("mr") else sides
     return sides
 

@@ -19,13 +19,17 @@ class Points:
 
     positions: Array
     names: Sequence[str]
+    unplaced: tuple[int, ...] = ()
+    """The places in the file's list, from 0, of points left out for having no position."""
 
     def __len__(self) -> int:
         return len(self.positions)
 
     @classmethod
-    def numbered(cls, positions: ArrayLike, names: Sequence[str] = ()) -> Points:
+    def numbered(
+        cls, positions: ArrayLike, names: Sequence[str] = (), unplaced: Sequence[int] = ()
+    ) -> Points:
         """Points that are called by their number, from 1, where they have no name."""
         array = np.asarray(positions, float).reshape(-1, 3)
         given = names or [""] * len(array)
-        return cls(array, tuple(name or str(n) for n, name in enumerate(given, 1)))
+        return cls(array, tuple(name or str(n) for n, name in enumerate(given, 1)), tuple(unplaced))
