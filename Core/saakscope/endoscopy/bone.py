@@ -3,67 +3,79 @@
 import numpy as np
 from scipy import ndimage
 
-from saakscope.endoscopy.grids import DIRECTIONS, local_maximum, neighbours
-from saakscope.endoscopy.levels import BONE, SOFT_VALUE
+from saakscope.endoscopy.grids import (
+    DIRECTIONS,
+    crossings,
+    indices_of,
+    local_maximum,
+    refined,
+    within,
+)
+from saakscope.endoscopy.hounsfield import noise_level
+from saakscope.endoscopy.levels import BONE, BONE_TISSUE, SOFT_VALUE, WALL
+from saakscope.endoscopy.structures import Structure
 from saakscope.volume import Array, Volume
 
 _RIDGE_HALF_WIDTH_MM = 1.2
 _LEAST_RIDGE_CONTRAST = 60.0
 _ABOVE_ANY_MUCOSA = 110.0
-_FAT = (-200.0, -30.0)
-_AIRY = -400.0
 _SMALLEST_SHEET_MM3 = 6.0
+_FAT = (-220.0, -30.0)
+_BLUR_MM = 1.3
+_FAT_BEHIND_WALL_MM = 5.0
+_SKIN_MM = 3.0
+_VESTIBULE_MM = 7.0
 
 
-def dense_bone_excess(field: Volume) -> Volume:
-    """Positive in bone, and zero on its surface: halfway up its edge, and at 250 HU at least."""
+def find_bone(scan: Volume, field: Volume, outside: Array, blanked: Array) -> Structure:
+    """All bone, on the grid of `field`, which is `scan` refined. So are the two masks."""
+    # Ridges are sought on the scan's own grid, because interpolation rings beside air.
+    thin = refined(scan.with_voxels(_ridges(scan)), order=1).voxels >= 0.45
+    # Skin is a ridge too, and has fat right behind it.
+    thin &= ~within(outside & ~blanked, field.spacing, _SKIN_MM)
+    in_nose = ~within(outside & ~blanked, field.spacing, _VESTIBULE_MM)
+    thin |= _between_fat_and_air(field, ~local_maximum(blanked, 2)) & in_nose
+    # Thick bone ends halfway up its blurred edge, which is well above 250 HU.
     halfway = (local_maximum(field.voxels, 2) + np.float32(SOFT_VALUE)) / 2
-    return field.with_voxels(field.voxels - np.maximum(halfway, np.float32(BONE)))
+    excess = field.with_voxels(field.voxels - np.maximum(halfway, np.float32(BONE)))
+    apart = thin & ~local_maximum(excess.voxels > 0, corners=False)
+    surface = np.vstack([crossings(excess, 0.0), field.to_world(indices_of(apart))], dtype="f4")
+    return Structure(BONE_TISSUE, field.with_voxels((field.voxels >= BONE) | thin), surface)
 
 
-def thin_bone(ct: Volume) -> Array:
-    """The crests of sheets that are brighter than both their sides.
-
-    Mucosa between two air spaces is such a ridge too, so a crest must either be denser than any
-    mucosa, or lie between fat and air as the wall of the orbit does.
-    """
-    values = ct.voxels
-    contrast = max(_LEAST_RIDGE_CONTRAST, 3 * noise_level(values))
-    steps = np.maximum(np.round(_RIDGE_HALF_WIDTH_MM / ct.spacing), 1).astype(int)
-    padded = np.pad(values, [(2 * step,) * 2 for step in steps], mode="edge")
-    lowest = -local_maximum(-values, int(steps.max()))
-    candidates = (values > _FAT[1]) & (values - lowest > contrast)
-    candidates &= (values > _ABOVE_ANY_MUCOSA) | (lowest < _AIRY)
-    at = np.flatnonzero(np.pad(candidates, [(2 * step,) * 2 for step in steps]))
+def _ridges(scan: Volume) -> Array:
+    """The crests of sheets that are denser than both their sides, and than any mucosa."""
+    contrast = max(_LEAST_RIDGE_CONTRAST, 3 * noise_level(scan.voxels))
+    steps = np.maximum(np.round(_RIDGE_HALF_WIDTH_MM / scan.spacing), 1).astype(int)
+    margins = [(step, step) for step in steps]
+    candidates = scan.voxels > _ABOVE_ANY_MUCOSA + contrast / 2
+    padded = np.pad(scan.voxels, margins, mode="edge")
+    at = np.flatnonzero(np.pad(candidates, margins))
     flat, strides = padded.ravel(), np.array(padded.strides) // padded.itemsize
     crest = flat[at]
     found = np.zeros(len(at), bool)
     for direction in DIRECTIONS:
         near, far = np.dot(direction, strides), np.dot(direction * steps, strides)
-        on_top = np.flatnonzero((crest >= flat[at + near]) & (crest >= flat[at - near]))
-        top, value = at[on_top], crest[on_top]
-        sides = flat[top + far], flat[top - far]
-        denser = (value > _ABOVE_ANY_MUCOSA + contrast / 2) & (
-            value - np.maximum(*sides) > contrast
-        )
-        beyond = flat[top + 2 * far], flat[top - 2 * far]
-        fat = np.maximum(*sides)
-        behind_fat = np.maximum(*beyond)
-        orbital = (np.minimum(*beyond) < _AIRY) & (value - fat > contrast)
-        for side in (fat, behind_fat):
-            orbital &= (side > _FAT[0]) & (side < _FAT[1])
-        found[on_top[denser | orbital]] = True
-    ridge = np.zeros(values.shape, bool)
+        top = np.flatnonzero((crest >= flat[at + near]) & (crest >= flat[at - near]))
+        found[top] |= crest[top] - np.maximum(flat[at[top] + far], flat[at[top] - far]) > contrast
+    ridge = np.zeros(scan.shape, bool)
     ridge[candidates] = found
     # Noise makes crests too, but not sheets of them.
     sheets, _ = ndimage.label(ridge, np.ones((3, 3, 3)))
-    sizes = np.bincount(sheets[ridge]) * ct.voxel_volume
+    sizes = np.bincount(sheets[ridge]) * scan.voxel_volume
     ridge[ridge] = sizes[sheets[ridge]] >= _SMALLEST_SHEET_MM3
     return ridge
 
 
-def noise_level(values: Array) -> float:
-    """The standard deviation of noise in soft tissue, from differences between near voxels."""
-    first, second = (values[::2, ::2][side] for side in neighbours(2, 2))
-    soft = np.abs((first + second) / 2 - SOFT_VALUE) < 200
-    return float(np.median(np.abs(first - second)[soft]) / 0.954) if soft.any() else 0.0
+def _between_fat_and_air(field: Volume, scanned: Array) -> Array:
+    """The wall wherever fat lies right behind it.
+
+    Air on one side can cancel most of the ridge of the lamina papyracea. But where the fat of the
+    orbit or cheek comes this near the airway, a sheet of bone lies between them.
+    """
+    values, spacing = field.voxels, field.spacing
+    # The blurred edge of mucosa passes through the values of fat, but only right beside air.
+    fat = (values < _FAT[1]) & ~within(values < _FAT[0], spacing, _BLUR_MM)
+    fat = ~local_maximum(~fat, corners=False)  # Noise leaves no solid patches.
+    wall = (values >= WALL + 150) & within((values < WALL) & scanned, spacing, _BLUR_MM)
+    return np.asarray(wall & within(fat, spacing, _FAT_BEHIND_WALL_MM))

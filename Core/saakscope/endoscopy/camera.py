@@ -80,7 +80,7 @@ class Camera:
 
 if __name__ == "__main__":
     corners = np.array([[-9, 5, -9], [9, 5, -9], [0, 5, 9]], np.float32)
-    triangle = Mesh(corners, np.array([[0, 1, 2]]), np.tile(np.float32([0, -1, 0]), (3, 1)))
+    triangle = Mesh(corners, np.array([[0, 1, 2]]), np.array([[0, -1, 0]] * 3, np.float32))
     with Camera(triangle, 64) as camera:
         if camera.picture(Pose.upright(np.zeros(3), np.array([0.0, 1, 0])), Optics())[32, 32].any():
             print("rendered", flush=True)

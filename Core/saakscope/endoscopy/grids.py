@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 from scipy import ndimage
@@ -14,7 +15,8 @@ DIRECTIONS = [step for step in itertools.product((-1, 0, 1), repeat=3) if step >
 _FINE_SPACING = 0.5
 _COARSEST_KEPT_SPACING = 0.65
 _COMFORTABLE_VOXELS = 10e6
-_DEPTH_STEPS_PER_SQUARE_MM = 64
+_ANTIALIASING_ROUNDS = 5
+_DEPTH_STEPS = 127  # Two of them fit in a byte.
 
 
 def neighbours(axis: int, step: int = 1) -> tuple[Box, Box]:
@@ -57,18 +59,27 @@ def _resampling_weights(count: int, step: float, order: int) -> Array:
 
 
 def depth(mask: Array, spacing: Array, cap: float) -> Array:
-    """Millimetres from each voxel to the nearest one outside the mask, up to `cap` (22 at most).
+    """Millimetres from each voxel to the nearest one outside the mask, up to `cap`."""
+    return np.sqrt(_squared_depth(mask, spacing, cap) * np.float32(cap**2 / _DEPTH_STEPS))
 
-    Stopping at a few millimetres makes this many times quicker than a full distance transform.
-    """
-    squared = mask * np.uint16(round(cap**2 * _DEPTH_STEPS_PER_SQUARE_MM))
+
+def within(mask: Array, spacing: Array, reach: float) -> Array:
+    """The voxels nearer than `reach` millimetres to one of the mask's."""
+    return _squared_depth(~mask, spacing, reach) < _DEPTH_STEPS
+
+
+def _squared_depth(mask: Array, spacing: Array, cap: float) -> Array:
+    """A distance transform in bytes that stops at `cap`, many times quicker than a full one."""
+    squared = mask * np.uint8(_DEPTH_STEPS)
     for axis in range(3):
         before = squared.copy()
         for step in range(1, min(int(cap / spacing[axis]) + 1, mask.shape[axis])):
-            further = before + np.uint16((step * spacing[axis]) ** 2 * _DEPTH_STEPS_PER_SQUARE_MM)
+            further = before + np.uint8(
+                max(round((step * spacing[axis] / cap) ** 2 * _DEPTH_STEPS), 1)
+            )
             for here, there in _both_ways(axis, step):
                 np.minimum(squared[here], further[there], out=squared[here])
-    return np.sqrt(squared * np.float32(1 / _DEPTH_STEPS_PER_SQUARE_MM))
+    return squared
 
 
 def local_maximum(values: Array, steps: int = 1, corners: bool = True) -> Array:
@@ -116,13 +127,15 @@ def antialiased(mask: Array) -> Array:
     side, and firmly where the structure is too thin to survive the blur.
     """
     sign = np.where(mask, np.float32(1), np.float32(-1))
-    smooth = ndimage.gaussian_filter(sign, 0.9, mode="nearest", truncate=2.5)
+    blurred = partial(ndimage.gaussian_filter, sigma=0.8, mode="nearest", truncate=2.5)
+    smooth = blurred(sign)
     solid = smooth * sign > 0.4
     thin = ~np.where(mask, local_maximum(solid & mask), local_maximum(solid & ~mask))
-    least = np.where(thin, np.float32(0.6), np.float32(0.03))
-    for sigma in (0.7, 0.7):
-        held = np.maximum(smooth * sign, least) * sign
-        smooth = ndimage.gaussian_filter(held, sigma, mode="nearest", truncate=2.5)
+    least = np.where(thin, np.float32(0.45), np.float32(0.02))
+    smooth = blurred(smooth)
+    for _ in range(_ANTIALIASING_ROUNDS):
+        # Pushing voxels back with a blurred force leaves no pimples, as clamping them would.
+        smooth += 1.8 * blurred(np.maximum(least - smooth * sign, 0) * sign)
     return np.asarray(np.clip(1.5 * np.maximum(smooth * sign, least), 0, 1) * sign)
 
 

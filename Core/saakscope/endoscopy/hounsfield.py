@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from saakscope.endoscopy.grids import neighbours
 from saakscope.endoscopy.levels import AIR_VALUE, SOFT_VALUE, SURE_AIR
 from saakscope.volume import Array
 
@@ -42,7 +43,7 @@ def _in_hounsfield_units(values: Array) -> bool:
     soft = values[np.abs(values) < 400]
     if not (air.size and soft.size):
         return False
-    return bool(abs(np.median(air) - AIR_VALUE) < 100 and abs(np.median(soft) - SOFT_VALUE) < 110)
+    return bool(abs(np.median(air) - AIR_VALUE) < 70 and abs(np.median(soft) - SOFT_VALUE) < 110)
 
 
 def _from_peaks(values: Array) -> Calibration | None:
@@ -63,3 +64,10 @@ def _from_peaks(values: Array) -> Calibration | None:
     # Most scanners clip just below air, and that floor gives the offset exactly.
     clipped = air - values.min() < 50 and np.ptp(values[values < air + 50]) > 0
     return Calibration(1.0, SCANNER_FLOOR - float(values.min()) if clipped else AIR_VALUE - air)
+
+
+def noise_level(values: Array) -> float:
+    """The standard deviation of noise in soft tissue, from differences between near voxels."""
+    first, second = (values[::2, ::2][side] for side in neighbours(2, 2))
+    soft = np.abs((first + second) / 2 - SOFT_VALUE) < 200
+    return float(np.median(np.abs(first - second)[soft]) / 0.954) if soft.any() else 0.0

@@ -12,6 +12,7 @@ from saakscope.endoscopy.measures import line_points
 from saakscope.volume import Array, Box
 
 _SEARCH_MARGIN_MM = 30.0
+_REFINING_MARGIN_MM = 5.0
 # Per millimetre, where soft tissue costs 1.
 _AIR_COST = 0.02
 _BESIDE_PROTECTED_COST = 12.0
@@ -43,48 +44,59 @@ def find_obstructions(
     anatomy: Anatomy, airway: Airway, start: Array, end: Array
 ) -> list[Obstruction]:
     """The least tissue, soft if possible, that parts two points, in order from the start."""
+    box = anatomy.field.box_around([start, end], _SEARCH_MARGIN_MM)
+    part, spaces = anatomy.field.crop(box), airway.spaces[box]
+    sides = []
+    for point in (start, end):
+        voxel = tuple(np.subtract(airway.voxel_at(point), [side.start for side in box]))
+        # A point deep in tissue has no air space, and stands for itself.
+        sides.append(spaces == (spaces[voxel] or -1))
+        sides[-1][voxel] = True
+    steps = part.spacing
+    if _has_other_nostril(anatomy, airway.spaces, airway.spaces[airway.voxel_at(start)]):
+        # The thinnest way out of a blocked nostril is through the septum, which is no obstruction.
+        steps[part.world_axes.index(0)] *= _ACROSS_SEPTUM_COST
+    cost = _tissue_costs(anatomy, airway, box)
+
+    rough = _cheapest_way(_halved(cost) / 8, _halved(sides[0]), _halved(sides[1]), steps)
+    near = part.box_around(part.to_world(2 * rough + 0.5), _REFINING_MARGIN_MM)
+    voxels = _cheapest_way(cost[near], sides[0][near], sides[1][near], steps)
+    points = part.crop(near).to_world(voxels)
+    # Air that is outside the face or blanked has no number either, so it obstructs too.
+    solid = spaces[near][tuple(voxels.T)] == 0
+    points[0], points[-1] = start if solid[0] else points[0], end if solid[-1] else points[-1]
+    last = len(points) - 1
+    return [_measured(anatomy, points[max(a - 1, 0)], points[min(b, last)]) for a, b in runs(solid)]
+
+
+def _halved(values: Array) -> Array:
+    """Sum blocks of two voxels a side; for a mask, tell whether any is true."""
+    even = np.pad(values, [(0, size % 2) for size in values.shape], "edge")
+    pairs = even[::2] + even[1::2]
+    squares = pairs[:, ::2] + pairs[:, 1::2]
+    return np.asarray(squares[..., ::2] + squares[..., 1::2])
+
+
+def _cheapest_way(cost: Array, ours: Array, theirs: Array, steps: Array) -> Array:
+    """The voxels from any of one mask's to any of the other's."""
     from skimage.graph import MCP_Geometric
 
-    spaces = airway.spaces
-    own, other = (spaces[airway.voxel_at(point)] for point in (start, end))
-    box = anatomy.field.box_around([start, end], _SEARCH_MARGIN_MM)
-    part, spaces_here = anatomy.field.crop(box), spaces[box]
-    cost = _tissue_costs(anatomy, airway, box)
-    sampling = part.spacing
-    if _has_other_nostril(anatomy, spaces, own):
-        # The thinnest way out of a blocked nostril is through the septum, which is no obstruction.
-        sampling[part.world_axes.index(0)] *= _ACROSS_SEPTUM_COST
-
-    last = np.subtract(airway.voxel_at(end), [side.start for side in box])
-    ours = spaces_here == own
-    sides = [_shore(ours), _shore(spaces_here == other) if other else last[None]]
-    # The search spreads evenly into tissue, so it is quicker from the smaller shore.
-    backwards = len(sides[1]) < len(sides[0])
-    sources, goals = sides[::-1] if backwards else sides
-    cost[ours | (spaces_here == other) & (other > 0)] = _AIR_COST
-    search = MCP_Geometric(cost, sampling=tuple(sampling))
-    spent, _ = search.find_costs(sources, goals, find_all_ends=False)
-    voxels = np.array(search.traceback(goals[spent[tuple(goals.T)].argmin()]))[
-        :: -1 if backwards else 1
-    ]
-
-    points = part.to_world(voxels)
-    if not other:
-        points[-1] = end
-    labels = spaces_here[tuple(voxels.T)]
-    # Air outside the face or blanked has no label either, and so counts as part of an obstruction.
-    gaps = [(a - 1, min(b, len(points) - 1)) for a, b in runs(labels == 0)]
-    return [_measured(anatomy, points[a], points[b]) for a, b in gaps]
+    # The search spreads evenly into tissue, so it is quicker from the smaller side.
+    if np.count_nonzero(theirs) < np.count_nonzero(ours):
+        return _cheapest_way(cost, theirs, ours, steps)[::-1]
+    sources, goals = _shore(ours), _shore(theirs)
+    search = MCP_Geometric(cost.astype(float), sampling=tuple(steps))
+    spent, _ = search.find_costs(sources.tolist(), goals.tolist(), find_all_ends=False)
+    return np.array(search.traceback(goals[spent[tuple(goals.T)].argmin()]))
 
 
 def _shore(space: Array) -> Array:
-    shore = indices_of(space & local_maximum(~space, corners=False))
-    return shore if len(shore) else indices_of(space)
+    return indices_of(space & local_maximum(~space, corners=False))
 
 
 def _tissue_costs(anatomy: Anatomy, airway: Airway, box: Box) -> Array:
     protected = anatomy.protected(box)
-    cost = np.ones(protected.shape)
+    cost = np.ones(protected.shape, np.float32)
     cost[local_maximum(protected, corners=False)] = _BESIDE_PROTECTED_COST
     cost[protected] = _PROTECTED_COST
     cost[anatomy.field.voxels[box] < LOOSEST_AIR] = _AIR_COST
@@ -92,7 +104,7 @@ def _tissue_costs(anatomy: Anatomy, airway: Airway, box: Box) -> Array:
     return cost
 
 
-def _has_other_nostril(anatomy: Anatomy, spaces: Array, own: int) -> bool:
+def _has_other_nostril(anatomy: Anatomy, spaces: Array, own: Array) -> bool:
     """Tell whether another air space opens to the outside close to where ours does."""
     openings = indices_of(local_maximum(anatomy.outside.voxels, corners=False) & (spaces > 0))
     labels = spaces[tuple(openings.T)]

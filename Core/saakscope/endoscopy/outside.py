@@ -5,7 +5,8 @@ import itertools
 import numpy as np
 from scipy import ndimage
 
-from saakscope.endoscopy.grids import depth, local_maximum, neighbours
+from saakscope.endoscopy.grids import local_maximum, neighbours, within
+from saakscope.endoscopy.hounsfield import noise_level
 from saakscope.endoscopy.levels import LOOSEST_AIR, SURE_AIR
 from saakscope.volume import Array, Volume
 
@@ -84,23 +85,20 @@ def blanked_regions(ct: Volume) -> Array:
     if not counts.size:
         return nothing
     flat = values == sample[counts.argmax()]
-    beside_tissue = local_maximum(values > _HARD_EDGE_VALUE, corners=False)
-    hard = flat & beside_tissue
-    # In a drawn or generated scan, without blur or noise, all air ends like that.
-    if not hard.any() or np.count_nonzero(air & ~flat) < 0.02 * np.count_nonzero(flat):
+    # From one thick slice to the next, any edge is hard.
+    in_plane = np.where(ct.spacing < 1.3 * ct.spacing.min(), 1.0, 2.0)
+    hard = flat & within(values > _HARD_EDGE_VALUE, in_plane, 1.2)
+    # In a drawn or generated scan, without blur or noise, all air is like that.
+    noisy = np.count_nonzero(air & ~flat) > 0.02 * np.count_nonzero(flat) and noise_level(values)
+    if not (noisy and hard.any()):
         return nothing
-    radius = _SMALLEST_BLANK_RADIUS_MM
-    cores = depth(flat, ct.spacing, radius + 1) > radius
-    wide = flat & (depth(~cores, ct.spacing, radius + 2) <= radius + 1)
+    cores = ~within(~flat, ct.spacing, _SMALLEST_BLANK_RADIUS_MM)
+    wide = flat & within(cores, ct.spacing, _SMALLEST_BLANK_RADIUS_MM + 1)
     regions, count = ndimage.label(wide)
     rim = wide & local_maximum(~flat, corners=False)
     hard_area, area = (np.bincount(regions[part], minlength=count + 1) for part in (hard, rim))
-    blanked = hard_area > _HARD_EDGE_SHARE * area
-    blanked[0] = False
+    blanked = wide & (hard_area > _HARD_EDGE_SHARE * area)[regions]
     if not blanked.any():
         return nothing
     # Clipped air in front of the face may run into a blanked eye, but is far from its hard edge.
-    near_edge = (
-        depth(~(hard & blanked[regions]), ct.spacing, _BLANK_REACH_MM) < _BLANK_REACH_MM - 0.1
-    )
-    return np.asarray(blanked[regions] & near_edge)
+    return np.asarray(blanked & within(hard & blanked, ct.spacing, _BLANK_REACH_MM))

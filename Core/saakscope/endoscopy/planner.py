@@ -107,15 +107,24 @@ class _Path:
     points: Array
     fixed: list[bool] = field(default_factory=lambda: [True])
 
-    def extend(self, points: Array, fixed: bool = False, pin_end: bool = True) -> None:
+    def extend(self, points: Array, fixed: bool) -> None:
         added = subdivided(np.vstack([self.points[-1], points]))[1:]
         self.points = np.vstack([self.points, added])
         self.fixed += [fixed] * len(added)
-        self.fixed[-1] |= pin_end
+        self.fixed[-1] = True
+
+    def fly_to(self, point: Array, airway: Airway) -> None:
+        if np.linalg.norm(self.points[-1] - point) > 1e-6:
+            self.extend(airway.path(self.points[-1], point), fixed=False)
+
+    def face(self, point: Array) -> None:
+        """Give a path of one point a direction, by the least of steps."""
+        if len(self.points) == 1:
+            self.extend(self.points + 1e-3 * (point - self.points), fixed=True)
 
     def back_off(self, millimetres: float) -> None:
         lengths = arc_lengths(self.points)
-        keep = max(1, np.count_nonzero(lengths <= lengths[-1] - millimetres))
+        keep = max(1, int(np.sum(lengths <= lengths[-1] - millimetres)))
         self.points, self.fixed = self.points[:keep], [*self.fixed[: keep - 1], True]
 
 
@@ -128,7 +137,7 @@ def _plan(anatomy: Anatomy, airway: Airway, pieces: list[Array], cross: float) -
         if not airway.joins(start, end):
             ahead = find_obstructions(anatomy, airway, start, end)
         while ahead:
-            path.extend(airway.path(path.points[-1], ahead[0].entry))
+            path.fly_to(ahead[0].entry, airway)
             cross -= ahead[0].thickness
             if cross < 0 or ahead[0].through != SOFT_TISSUE:
                 break
@@ -136,9 +145,9 @@ def _plan(anatomy: Anatomy, airway: Airway, pieces: list[Array], cross: float) -
         if ahead:
             path.back_off(_STOP_SHORT_MM)
             break
-        if np.linalg.norm(path.points[-1] - end) > 1e-6:
-            path.extend(airway.path(path.points[-1], end))
+        path.fly_to(end, airway)
         path.extend(piece, fixed=True)
+    path.face(ahead[0].exit if ahead else pieces[-1][-1] + POINT_SPACING_MM)
     points = smoothed(anatomy.field, airway.forbidden, path.points, np.array(path.fixed))
     stretches = _doubtful_stretches(anatomy, points) + _blocked_stretches(anatomy, points, ahead)
     return Route(points, pieces[-1][-1], tuple(stretches))

@@ -7,12 +7,11 @@ from numpy.typing import ArrayLike
 from scipy import ndimage
 
 from saakscope.endoscopy.anatomy import Anatomy, grid_only
-from saakscope.endoscopy.bone import dense_bone_excess, noise_level, thin_bone
-from saakscope.endoscopy.grids import crossings, depth, indices_of, local_maximum, refined
-from saakscope.endoscopy.hounsfield import Calibration, calibrate
-from saakscope.endoscopy.levels import BONE_TISSUE
+from saakscope.endoscopy.bone import find_bone
+from saakscope.endoscopy.grids import refined
+from saakscope.endoscopy.hounsfield import Calibration, calibrate, noise_level
 from saakscope.endoscopy.outside import blanked_regions, outside_air
-from saakscope.endoscopy.region import check_points, working_box
+from saakscope.endoscopy.region import check_points, thinned, working_box
 from saakscope.endoscopy.structures import Structure, check_names
 from saakscope.endoscopy.tissue import from_labels_alone, reconciled
 from saakscope.errors import InputError
@@ -22,7 +21,6 @@ from saakscope.volume import Array, Volume, bounding_box
 
 _TOLERABLE_NOISE = 45.0
 _DENOISING_VOXELS = 0.55
-_SKIN_MM = 3.0
 _THINNEST_SCAN_VOXELS = 3
 
 
@@ -51,7 +49,6 @@ def prepare(
 
     progress(0.4, "Finding thin bone and the air outside the face")
     outside = outside_air(field)
-    skeleton = _skeleton(tissue, field, outside)
     if blanked.any():
         blanked = refined(tissue.with_voxels(blanked), order=1).voxels > 0.25
         warnings.append("part of the scan is blanked; routes keep out of it, and it has no walls")
@@ -59,7 +56,7 @@ def prepare(
         blanked = np.zeros(field.shape, bool)
     return Anatomy(
         field,
-        skeleton,
+        find_bone(tissue, field, outside, blanked),
         field.with_voxels(outside),
         field.with_voxels(blanked),
         ct,
@@ -92,7 +89,7 @@ def _tissue_values(
             "its values are not those of a CT with air and soft tissue; "
             "give a segmentation of the airway with it"
         )
-    scan_part = scan_part.crop(working_box(scan_part, points, calibration))
+    scan_part = thinned(scan_part.crop(working_box(scan_part, points, calibration)))
     if segmentation is not None:
         segmentation = segmentation.resampled(scan_part)
     if calibration is None:
@@ -130,15 +127,3 @@ def _as_if_ct(image: Volume) -> Volume:
     values = np.nan_to_num(image.voxels)
     low, high = np.percentile(values[::2, ::2, ::2], (0.5, 99.5))
     return image.with_voxels(np.interp(values, (low, high), (-1000, 1000)).astype(np.float32))
-
-
-def _skeleton(tissue: Volume, field: Volume, outside: Array) -> Structure:
-    """Ridges are sought on the scan's own grid, because interpolation rings beside air."""
-    excess = dense_bone_excess(field)
-    dense = excess.voxels > 0
-    ridge = refined(tissue.with_voxels(thin_bone(tissue)), order=1).voxels >= 0.45
-    ridge &= ~local_maximum(dense, corners=False)
-    # Skin, between air and fat, is a ridge as well.
-    ridge &= depth(~outside, field.spacing, _SKIN_MM + 1) > _SKIN_MM
-    surface = np.concatenate([crossings(excess, 0.0), field.to_world(indices_of(ridge))])
-    return Structure(BONE_TISSUE, field.with_voxels(dense | ridge), surface.astype(np.float32))

@@ -8,7 +8,7 @@ from saakscope.endoscopy.levels import BONE, LOOSEST_AIR
 from saakscope.errors import InputError
 from saakscope.volume import Array, Box, Volume, bounding_box
 
-MAX_LITRES = 8.0
+MAX_LITRES = 5.0
 """The largest box to work in: several times the nose with all its sinuses."""
 
 _MARGIN_MM = 50.0
@@ -17,6 +17,8 @@ _NOSE_LENGTH_MM = 95.0
 
 _ROOM_BEFORE_THE_FACE_MM = 12.0
 _SMALL_SCAN_LITRES = 2.0
+_MANY_VOXELS = 30e6
+_FINEST_NEEDED_MM = 0.51
 _SURVEY_SPACING_MM = 2.0
 _NOSE_HALF_SIZE_MM = np.array([10.0, 20.0, 10.0])
 
@@ -45,8 +47,7 @@ def working_box(scan: Volume, points: Array | None, calibration: Calibration | N
     """The box round the points, or round the nose, in a scan whose axes run along S, A and R."""
     if _litres(scan) <= _SMALL_SCAN_LITRES / 2:
         return (slice(None),) * 3
-    steps = np.maximum(_SURVEY_SPACING_MM // scan.spacing, 1).astype(int)
-    survey = scan.crop(tuple(slice(None, None, step) for step in steps))
+    survey = _every(scan, _SURVEY_SPACING_MM)
     if calibration is not None:
         survey = survey.with_voxels(calibration.apply(survey.voxels))
     if points is None:
@@ -59,9 +60,21 @@ def working_box(scan: Volume, points: Array | None, calibration: Calibration | N
         box = _without_empty_room(scan, box, survey, points)
     if _litres(scan.crop(box)) > MAX_LITRES:
         raise InputError(
-            f"the points span more than {MAX_LITRES:g} litres of the scan; fly it in shorter parts"
+            f"the flight spans more than {MAX_LITRES:g} litres of the scan; fly it in shorter parts"
         )
     return box
+
+
+def thinned(part: Volume) -> Volume:
+    """Skip voxels of a large scan that is twice as fine as the grid that we work on, or finer."""
+    if part.voxels.size <= _MANY_VOXELS:
+        return part
+    return _every(part, _FINEST_NEEDED_MM)
+
+
+def _every(volume: Volume, millimetres: float) -> Volume:
+    steps = np.maximum(millimetres // volume.spacing, 1).astype(int)
+    return volume.crop(tuple(slice(None, None, step) for step in steps))
 
 
 def _litres(volume: Volume) -> float:

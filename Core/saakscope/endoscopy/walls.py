@@ -146,7 +146,7 @@ def _within_budget(mesh: Mesh, field: Volume, route: Route | None, budget: int) 
         away = _rough_distances(field, route, mesh.points)
         reach = min(FULL_DETAIL_MM + 2, np.quantile(away, 0.7 * budget / len(mesh.triangles)))
         near = away <= reach
-    spare = max(budget - 2 * np.count_nonzero(near), budget / 5)
+    spare = max(budget - 2.0 * int(near.sum()), budget / 5)
     cell = float(field.spacing.mean() * np.sqrt(2 * np.count_nonzero(~near) / spare))
     while len((coarse := _clustered(mesh, ~near, cell)).triangles) > budget:
         cell *= 1.25
