@@ -7,6 +7,9 @@ from contextlib import contextmanager
 
 import vtk
 
+# Slicer logs this on loading any scene with an oblique slice view, and restores the view even so.
+_SLICERS_OWN = "invalid orientation preset name: Reformat"
+
 _found = []
 _vtk_output = vtk.vtkStringOutputWindow()
 _vtk_read = 0
@@ -23,7 +26,7 @@ def take():
     output = _vtk_output.GetOutput()
     errors = re.findall(r"^ERROR: .*?(?=^\w+: In |\Z)", output[_vtk_read:], re.DOTALL | re.M)
     _vtk_read = len(output)
-    taken = [*_found, *errors]
+    taken = [*_found, *(error for error in errors if _SLICERS_OWN not in error)]
     _found.clear()
     return taken
 
