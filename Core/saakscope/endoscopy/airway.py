@@ -12,11 +12,13 @@ from saakscope.endoscopy.grids import DIRECTIONS, depth, indices_of, local_maxim
 from saakscope.endoscopy.levels import AIR_VALUE, LOOSEST_AIR, SURE_AIR
 from saakscope.volume import Array, Volume, bounding_box
 
+ROOMY_MM = 5.0
+"""Further from the wall than this is no better."""
+
 _STRICTER_LEVELS = (SURE_AIR, -560.0)
-_ROOMY_MM = 5.0
 _HU_PER_TENFOLD_COST = 50.0
 _SMALLEST_AIRWAY_MM3 = 150.0
-_WAY_IN_SLACK_MM = 3.0
+_WAY_IN_SLACKS_MM = (1.5, 4.0, 9.0)
 _CELL_CORNERS = np.array(list(itertools.product((0, 1), repeat=3)))
 _STEPS = [step for step in DIRECTIONS if 0 in step]
 
@@ -33,18 +35,25 @@ class Airway:
         self.spaces = self._numbered()
         outer_stops = [stop for stop in stops if anatomy.outside.sample(stop, order=0)]
         if outer_stops:
-            self._let_in(anatomy, outer_stops)
+            index = indices_of(self.spaces > 0)
+            labels = self.spaces[tuple(index.T)]
+            large = np.bincount(labels)[labels] * self.field.voxel_volume >= _SMALLEST_AIRWAY_MM3
+            for stop in outer_stops:
+                self._let_in(anatomy, stop, index[large])
 
-    def _let_in(self, anatomy: Anatomy, stops: list[Array]) -> None:
-        index = indices_of(self.spaces > 0)
-        labels = self.spaces[tuple(index.T)]
-        large = np.bincount(labels)[labels] * self.field.voxel_volume >= _SMALLEST_AIRWAY_MM3
-        inner = self.field.to_world(index[large])
-        for stop in stops:
-            nearest = np.linalg.norm(inner - stop, axis=1).min() if len(inner) else 0.0
-            box = self.field.box_around(stop, nearest + _WAY_IN_SLACK_MM)
-            self.forbidden[box] = anatomy.blanked.voxels[box]
-        self.spaces = self._numbered()
+    def _let_in(self, anatomy: Anatomy, stop: Array, inner: Array) -> None:
+        """Allow a ball of outside air round a stop, grown only until it meets the airway."""
+        away = np.linalg.norm(self.field.to_world(inner) - stop, axis=1)
+        for slack in _WAY_IN_SLACKS_MM:
+            radius = slack + (away.min() if len(inner) else 0.0)
+            box = self.field.box_around(stop, radius)
+            part = self.field.crop(box)
+            centres = part.to_world(np.moveaxis(np.indices(part.shape), 0, -1))
+            ball = np.linalg.norm(centres - stop, axis=-1) <= radius
+            self.forbidden[box] &= ~ball | anatomy.blanked.voxels[box]
+            self.spaces = self._numbered()
+            if self.spaces[self.voxel_at(stop)] in self.spaces[tuple(inner[away < radius].T)]:
+                return
 
     def _numbered(self) -> Array:
         """Number the separate spaces of air. Voxels are joined by their faces only."""
@@ -83,7 +92,7 @@ class Airway:
 def openness(field: Volume, air: Array) -> Array:
     """Roughly the millimetres to the wall. In a slit one voxel wide, the darker is the wider."""
     darkness = np.clip((LOOSEST_AIR - field.voxels) / (LOOSEST_AIR - AIR_VALUE), -1, 1)
-    beyond_first_voxel = np.maximum(depth(air, field.spacing, _ROOMY_MM) - field.spacing.max(), 0)
+    beyond_first_voxel = np.maximum(depth(air, field.spacing, ROOMY_MM) - field.spacing.max(), 0)
     return np.asarray(beyond_first_voxel + darkness, np.float32)
 
 

@@ -131,6 +131,8 @@ def antialiased(mask: Array) -> Array:
     smooth = blurred(sign)
     solid = smooth * sign > 0.4
     thin = ~np.where(mask, local_maximum(solid & mask), local_maximum(solid & ~mask))
+    # A thin part must stay firm right up to the solid one that it joins.
+    thin = np.where(mask, local_maximum(thin & mask), local_maximum(thin & ~mask))
     least = np.where(thin, np.float32(0.45), np.float32(0.02))
     smooth = blurred(smooth)
     for _ in range(_ANTIALIASING_ROUNDS):

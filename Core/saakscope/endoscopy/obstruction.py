@@ -1,12 +1,13 @@
 """What lies between two points that no air joins."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from saakscope.endoscopy.airway import Airway
 from saakscope.endoscopy.anatomy import Anatomy
-from saakscope.endoscopy.grids import indices_of, local_maximum, runs
+from saakscope.endoscopy.grids import indices_of, local_maximum
 from saakscope.endoscopy.levels import BONE_TISSUE, LOOSEST_AIR, SOFT_TISSUE, WALL
 from saakscope.endoscopy.measures import line_points
 from saakscope.volume import Array, Box
@@ -63,10 +64,19 @@ def find_obstructions(
     voxels = _cheapest_way(cost[near], sides[0][near], sides[1][near], steps)
     points = part.crop(near).to_world(voxels)
     # Air that is outside the face or blanked has no number either, so it obstructs too.
-    solid = spaces[near][tuple(voxels.T)] == 0
-    points[0], points[-1] = start if solid[0] else points[0], end if solid[-1] else points[-1]
-    last = len(points) - 1
-    return [_measured(anatomy, points[max(a - 1, 0)], points[min(b, last)]) for a, b in runs(solid)]
+    numbers = spaces[near][tuple(voxels.T)]
+    for index, point in ((0, start), (-1, end)):
+        if not numbers[index]:
+            points[index], numbers[index] = point, index - 1
+    return [_measured(anatomy, points[a], points[b]) for a, b in _gaps(numbers)]
+
+
+def _gaps(numbers: Array) -> Iterator[tuple[int, int]]:
+    """Where a path last leaves each numbered space, and where it enters the next."""
+    entered = 0
+    while (left := int(np.flatnonzero(numbers == numbers[entered])[-1])) < len(numbers) - 1:
+        entered = left + 1 + int(np.flatnonzero(numbers[left + 1 :])[0])
+        yield left, entered
 
 
 def _halved(values: Array) -> Array:

@@ -124,7 +124,9 @@ class _Path:
 
     def back_off(self, millimetres: float) -> None:
         lengths = arc_lengths(self.points)
-        keep = max(1, int(np.sum(lengths <= lengths[-1] - millimetres)))
+        keep = int(np.sum(lengths <= lengths[-1] - millimetres))
+        if lengths[-1] < 2 * millimetres:
+            keep = 1
         self.points, self.fixed = self.points[:keep], [*self.fixed[: keep - 1], True]
 
 

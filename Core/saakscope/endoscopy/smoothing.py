@@ -3,14 +3,15 @@
 import numpy as np
 from scipy import ndimage
 
-from saakscope.endoscopy.airway import openness
-from saakscope.endoscopy.grids import mask_at
+from saakscope.endoscopy.airway import ROOMY_MM, openness
+from saakscope.endoscopy.grids import depth, mask_at
 from saakscope.endoscopy.levels import LOOSEST_AIR, SURE_AIR
 from saakscope.endoscopy.measures import across
 from saakscope.volume import Array, Volume
 
 POINT_SPACING_MM = 0.5
 
+_WIDEST_CENTRED_MM = 11.0
 _ROUNDS = 40
 _PULL_MM = 0.12
 _PROBE_MM = 0.35
@@ -37,9 +38,11 @@ def smoothed(field: Volume, forbidden: Array, points: Array, fixed: Array) -> Ar
     """
     if len(points) < 5:
         return points
-    box = field.box_around(points, 8.0)
+    box = field.box_around(points, _WIDEST_CENTRED_MM)
     part, barred = field.crop(box), field.with_voxels(forbidden).crop(box)
-    room = part.with_voxels(ndimage.gaussian_filter(openness(part, part.voxels < LOOSEST_AIR), 0.7))
+    air = part.voxels < LOOSEST_AIR
+    beyond_roomy = np.maximum(depth(air, part.spacing, _WIDEST_CENTRED_MM) - ROOMY_MM, 0)
+    room = part.with_voxels(ndimage.gaussian_filter(openness(part, air) + beyond_roomy, 0.7))
     limits = _limits(part, points)
     trespassed = mask_at(barred, _along(points)).any(axis=0)
 
