@@ -24,8 +24,8 @@ class Scan:
 
     def __init__(self, image: Any, drawing: Any = None) -> None:
         self.image = image
-        parent = drawing.GetParentTransformNode() if drawing else None
-        shared = parent is not None and parent is image.GetParentTransformNode()
+        parent = image.GetParentTransformNode()
+        shared = parent and drawing and parent is drawing.GetParentTransformNode()
         self.frame = parent if shared and not parent.IsTransformToWorldLinear() else None
 
     @cached_property

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import slicer
 import vtk
-from PySide6 import QtCore, QtWidgets
+from PySide6 import QtCore, QtGui, QtWidgets
 from PySide6.QtCore import Property, Qt, Signal
 
 from host import ROOT, faults, modules, namespace
@@ -23,6 +23,11 @@ from host.segment_editor import SegmentEditorWidget
 
 WINDOW_SIZE = (1000, 600)
 PANEL_WIDTH = 430
+# From qSlicerMainWindow, qSlicerModuleSelectorToolBar and qMRMLMarkupsToolBar.
+_TAKEN_KEYS = {
+    *(f"Ctrl+{key}" for key in (*"0123456`FHOSWYZ", "Left", "Right")),
+    *("Alt+Left", "Alt+Right", "Ctrl+Shift+A", "Ctrl+Shift+T", "Ctrl+Shift+Space"),
+}
 
 
 @stand_in("Slicer/Base/QTApp/qSlicerMainWindow.h")
@@ -45,6 +50,12 @@ class qSlicerMainWindow(QtWidgets.QMainWindow):
 
     def moduleSelector(self):
         return self._selector
+
+    def _check_shortcuts(self):
+        """Qt fires neither of two shortcuts that have the same keys."""
+        keys = [s.key().toString() for s in self.findChildren(QtGui.QShortcut) if s.isEnabled()]
+        if clashing := {key for key in keys if key in _TAKEN_KEYS or keys.count(key) > 1}:
+            faults.report(f"these shortcuts are taken already: {sorted(clashing)}")
 
 
 @stand_in(

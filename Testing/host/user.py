@@ -37,6 +37,7 @@ class User:
 
     def open(self, name):
         slicer.util.selectModule(name)
+        self._window._check_shortcuts()
         settle()
         return slicer.util.getModuleWidget(name)
 
@@ -104,6 +105,7 @@ class User:
     def press(self, keys, widget=None):
         target = self._reach(widget) if widget else self._window.focusWidget() or self._window
         target.setFocus()
+        self._window._check_shortcuts()
         QTest.keyClick(target, *key_of(keys))
         settle()
 

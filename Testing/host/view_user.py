@@ -20,7 +20,7 @@ def settle():
 
 
 def key_of(keys):
-    """The key and the modifiers of a text such as "Ctrl+Right"."""
+    """The key and the modifiers of a text such as "Ctrl+K"."""
     combination = QtGui.QKeySequence(keys)[0]
     assert combination.key() != Qt.Key_unknown, f"there is no key {keys}"
     return combination.key(), combination.keyboardModifiers()

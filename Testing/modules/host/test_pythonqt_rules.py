@@ -146,3 +146,9 @@ def test_ui_files_must_suit_qt_5(tmp_path, inside, complaint):
     path.write_text(f'<ui version="4.0"><widget class="QLabel" name="a">{inside}</widget></ui>')
     with pytest.raises(ValueError, match=complaint):
         slicer.util.loadUI(str(path))
+
+
+def test_a_shortcut_that_slicer_has_taken_is_a_fault(app):
+    app.open("SaakSegment").shortcut("Ctrl+Right", print)
+    with pytest.raises(AssertionError, match="taken already"):
+        app.press("Ctrl+Right")

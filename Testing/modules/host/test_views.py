@@ -75,10 +75,10 @@ def test_keys_reach_shortcuts_then_filters_then_the_interactor(app):
     view = slicer.app.layoutManager().threeDWidget(0).threeDView()
     watcher, observers = Filter(), Observers()
     view.VTKWidget().installEventFilter(watcher)
-    shortcut = qt.QShortcut(qt.QKeySequence("Ctrl+Right"), slicer.util.mainWindow())
+    shortcut = qt.QShortcut(qt.QKeySequence("Ctrl+K"), slicer.util.mainWindow())
     shortcut.connect("activated()", lambda: got.append("shortcut"))
     observers.add(view.interactor(), "KeyPressEvent", lambda i, _: got.append(i.GetKeySym()))
-    for keys in ("Ctrl+Right", "f", "j", "PgUp"):
+    for keys in ("Ctrl+K", "f", "j", "PgUp"):
         app.view("1").press(keys)
     observers.clear()
     shortcut.deleteLater()

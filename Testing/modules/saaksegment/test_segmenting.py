@@ -185,7 +185,7 @@ def test_closing_the_scene_during_a_run_drops_everything_and_the_next_run_works(
     assert not drawn.logic.busy
     assert drawn.ui.segmentNeeds.text == "Choose a volume."
     assert not slicer.util.getNodesByClass("vtkMRMLSegmentationNode")
-    app.self_test("SaakSegment")
+    app.run_snippets("docs/install.md")  # The self-test.
     assert len(app.rows(drawn.ui.resultTable)) == 5
 
 

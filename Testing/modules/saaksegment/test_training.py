@@ -3,10 +3,17 @@
 from pathlib import Path
 
 import numpy as np
+import pytest
 import slicer
 
 from saakscope.scores import compare
 from SaakScopeLib import nodes
+from SaakSegmentLib import examples
+
+
+@pytest.fixture(autouse=True)
+def _coarse_examples(monkeypatch):
+    monkeypatch.setattr(examples, "_CASE_SPACING_MM", 4.0)
 
 
 def open_example(app, title):
