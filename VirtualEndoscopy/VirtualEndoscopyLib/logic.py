@@ -22,12 +22,15 @@ from SaakScopeLib.views import jump_to
 from VirtualEndoscopyLib import example, inputs
 from VirtualEndoscopyLib.controls import Controls
 from VirtualEndoscopyLib.export import Export
+from VirtualEndoscopyLib.headset.logic import Headset
 from VirtualEndoscopyLib.models import Models
 from VirtualEndoscopyLib.notes import Notes
 from VirtualEndoscopyLib.pilot import Pilot
 from VirtualEndoscopyLib.plot import ClearancePlot
 from VirtualEndoscopyLib.points import RoutePoints
+from VirtualEndoscopyLib.practice.logic import Practice
 from VirtualEndoscopyLib.readings import Readings
+from VirtualEndoscopyLib.rehearsal import Rehearsal
 from VirtualEndoscopyLib.risks import Risks
 from VirtualEndoscopyLib.state import EndoscopyState
 from VirtualEndoscopyLib.trace import Trace
@@ -76,6 +79,9 @@ class VirtualEndoscopyLogic(ModuleLogic[EndoscopyState]):
         self.plot = ClearancePlot(self)
         self.controls = Controls(self)
         self.export = Export(self)
+        self.rehearsal = Rehearsal(self)
+        self.headset = Headset(self)
+        self.practice = Practice(self)
 
     @property
     def scan(self) -> Any:

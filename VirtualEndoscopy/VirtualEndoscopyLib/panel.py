@@ -8,7 +8,10 @@ from VirtualEndoscopyLib.pilot import timer
 from VirtualEndoscopyLib.section import Section
 from VirtualEndoscopyLib.sections.export import ExportSection
 from VirtualEndoscopyLib.sections.flight import FlightSection
+from VirtualEndoscopyLib.sections.headset import HeadsetSection
 from VirtualEndoscopyLib.sections.notes import BookmarkSection, ChecklistSection
+from VirtualEndoscopyLib.sections.practice import PracticeSection
+from VirtualEndoscopyLib.sections.rehearsal import RehearsalSection
 from VirtualEndoscopyLib.sections.route import RouteSection
 from VirtualEndoscopyLib.sections.settings import OpticsSection, RiskSection
 
@@ -22,6 +25,9 @@ SECTIONS: list[type[Section]] = [
     BookmarkSection,
     ChecklistSection,
     ExportSection,
+    HeadsetSection,
+    RehearsalSection,
+    PracticeSection,
 ]
 
 

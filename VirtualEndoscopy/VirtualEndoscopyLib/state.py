@@ -1,6 +1,9 @@
 """What the module saves with the scene."""
 
+from typing import Any
+
 from saakscope.endoscopy.proximity import DEFAULT_MARGIN_MM
+from saakscope.endoscopy.shaver import DIAMETER_MM
 from SaakScopeLib.state import NodeRef, State, Value
 
 
@@ -52,3 +55,12 @@ class EndoscopyState(State):
     chart = NodeRef()
     profile_table = NodeRef()
     marker_table = NodeRef()
+
+    headset_mode = Value(0)
+    """`headset.logic.RIDE` or `IN_HAND`."""
+    left_handed = Value(False)
+    shaver_diameter = Value(DIAMETER_MM)
+    shaving: Value[dict[str, Any]] = Value({})
+    """The shaver's "strokes" and "attempts"."""
+    targets = NodeRef()
+    """The points of the practice task."""

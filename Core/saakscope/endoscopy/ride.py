@@ -11,7 +11,7 @@ import math
 
 import numpy as np
 
-from saakscope.endoscopy.scope import Pose
+from saakscope.endoscopy.scope import POSTERIOR, Pose
 from saakscope.volume import Array
 
 RIDE_MAGNIFICATION = 100.0
@@ -25,7 +25,7 @@ _TURN_EASING_S = 0.8
 _HEAD_RADIUS_MM = 0.5
 """Half the distance between the eyes, and the corners of their near planes."""
 _FURTHEST_LEAN_MM = 3.0
-_NOSTRIL_FROM_EYES_M = np.array([0.0, -0.3, -0.55])
+_NOSTRIL_FROM_EYES_M = np.array([0.0, -0.4, -0.45])
 
 
 def clipping_range(magnification: float) -> tuple[float, float]:
@@ -87,11 +87,11 @@ class Ride:
         return place(self.seat, position, self.heading, RIDE_MAGNIFICATION)
 
 
-def face_the_patient(head: Array, nostril: Array, heading: float) -> Array:
+def face_the_patient(head: Array, nostril: Array) -> Array:
     """The placement that puts the nostril within the wearer's reach, below eye level."""
     spot = level_head(head)
     spot[:3, 3] += spot[:3, :3] @ _NOSTRIL_FROM_EYES_M
-    return place(spot, nostril, heading, HAND_MAGNIFICATION)
+    return place(spot, nostril, heading_of(POSTERIOR), HAND_MAGNIFICATION)
 
 
 class Grip:

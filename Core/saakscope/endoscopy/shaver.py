@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -29,6 +30,7 @@ class Bite:
 @dataclass
 class _Stroke:
     before: list[tuple[Box, Array]] = field(default_factory=list)
+    bites: list[list[float]] = field(default_factory=list)
     stopped_at: set[str] = field(default_factory=set)
     removed_voxels: int = 0
 
@@ -55,6 +57,11 @@ class Shaver:
     @property
     def can_undo(self) -> bool:
         return bool(self._done or self._stroke.before)
+
+    @property
+    def strokes(self) -> list[list[list[float]]]:
+        """The finished strokes, for `repeat`. Each bite is its tip, direction and diameter."""
+        return [stroke.bites for stroke in self._done]
 
     def removed(self) -> Volume:
         """The voxels that were tissue and are now air."""
@@ -86,6 +93,7 @@ class Shaver:
         if not free.any():
             return Bite(None, stopped_at)
         self._stroke.before.append((box, part.voxels.copy()))
+        self._stroke.bites.append([*tip.tolist(), *direction.tolist(), diameter])
         self._stroke.removed_voxels += int(np.sum(free & (part.voxels >= WALL) & (cut < WALL)))
         part.voxels[free] = cut[free]
         return Bite(box, stopped_at)
@@ -107,10 +115,15 @@ class Shaver:
         bites = self._done.pop().before
         for box, values in reversed(bites):
             self.anatomy.field.voxels[box] = values
-        return tuple(
-            slice(min(part.start for part in parts), max(part.stop for part in parts))
-            for parts in zip(*(box for box, _ in bites), strict=True)
-        )
+        return _around([box for box, _ in bites])
+
+    def repeat(self, strokes: Sequence[Sequence[Sequence[float]]]) -> Box | None:
+        """Cut another shaver's `strokes`, on any grid. Returns the part of the field that changed."""
+        boxes = []
+        for stroke in strokes:
+            boxes += [self.bite(np.array(b[:3]), np.array(b[3:6]), b[6]).box for b in stroke]
+            self.lift()
+        return _around([box for box in boxes if box]) or None
 
     def _guards(self, box: Box, part: Volume, points: Array) -> tuple[list[str], Array]:
         """Number each voxel by the name of what protects it, or 0."""
@@ -124,6 +137,13 @@ class Shaver:
         # A skin of one voxel stays, or an oblique sheet of thin bone would show holes.
         skin = ~protected & (part.voxels >= WALL)
         return names, np.where(skin, ndimage.maximum_filter(guards, 3), guards)
+
+
+def _around(boxes: Sequence[Box]) -> Box:
+    return tuple(
+        slice(min(part.start for part in parts), max(part.stop for part in parts))
+        for parts in zip(*boxes, strict=True)
+    )
 
 
 def _first_guard(guards: Array, tip: Array, voxels: Array) -> Array:

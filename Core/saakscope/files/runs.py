@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import csv
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -87,6 +88,11 @@ class RunWriter:
         self._file.close()
 
 
+def name_key(name: str) -> str:
+    """What tells two tools or trainees apart: not case, spacing or how an accent is encoded."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().rstrip(".").split())
+
+
 def _read_poses(table: Table) -> Array:
     columns = POSITION + ORIENTATION if any(map(table.has, ORIENTATION)) else POSITION
     poses = np.tile([0.0, 0, 0, 1, 0, 0, 0], (len(table), 1))
@@ -111,11 +117,12 @@ def _read_event(table: Table, name: str) -> Array:
 
 
 def _rows_by_tool(table: Table, tracked: Array) -> dict[str, Array]:
-    """Names that differ only in letter case are one tool, spelled as it first appears."""
+    """Each tool's rows, under its name as it first appears."""
     names = table.text("tool")
+    keys = {name: name_key(name) for name in set(names)}
     rows: dict[str, list[int]] = {}
     for row in np.flatnonzero(tracked).tolist():
-        rows.setdefault(names[row].casefold(), []).append(row)
+        rows.setdefault(keys[names[row]], []).append(row)
     if "" in rows:
         raise table.error(rows[""][0], "the tool has no name")
     if len(rows) > MOST_TOOLS:

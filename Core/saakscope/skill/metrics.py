@@ -97,7 +97,7 @@ def metrics_table(whole: Metrics, tools: dict[str, Metrics]) -> tuple[list[str],
 def _shown(value: float | None) -> str:
     if value is None:
         return "-"
-    return f"{value:.0f}" if value.is_integer() or abs(value) >= 1000 else f"{value:.2f}"
+    return f"{value:.0f}" if round(value, 2).is_integer() or abs(value) >= 1000 else f"{value:.2f}"
 
 
 def _count_episodes(time: Array, on: Array) -> int:

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from saakscope.errors import InputError
-from saakscope.files.runs import read_run
+from saakscope.files.runs import name_key, read_run
 from saakscope.files.tables import Table, column_key
 from saakscope.progress import Progress, silent
 from saakscope.skill.metrics import TIME, Metrics, run_metrics
@@ -18,6 +18,7 @@ MOST_RUNS = 20_000
 MOST_METRICS = 100
 
 _LARGEST_VALUE = 1e12
+_SUMMARY_ROWS = {"total", "totals", "grandtotal", "sum", "average", "mean", "median", "overall"}
 _NO_METRIC = re.compile(r"trainee|score|run|predicted\w+|prediction\w+")
 _LABEL = re.compile(
     r"((run|row|trainee|user|subject|case|session|attempt|trial)(id|no|nr|number)?|id|index|date)?"
@@ -48,14 +49,17 @@ def run_files(table: Table) -> list[Path]:
 def scored_runs(table: Table, time: str | None = None, progress: Progress = silent) -> ScoredRuns:
     """Collect what a model is fitted to. `time` names the time column where its name doesn't."""
     _check_size(table)
-    scored = np.flatnonzero(np.isfinite(table.numbers("score", allow_blank=True)))
+    is_run = [column_key(name) not in _SUMMARY_ROWS for name in table.text("trainee")]
+    scored = np.flatnonzero(np.isfinite(table.numbers("score", allow_blank=True)) & is_run)
     warnings = []
     if len(scored) < len(table):
-        warnings.append(f"rows without a score were left out: {len(table) - len(scored)}")
+        warnings.append(
+            f"totals and rows without a score were left out: {len(table) - len(scored)}"
+        )
     table = table.select(scored.tolist())
     if not len(table):
         raise InputError(f"{table.path}: no row has a score")
-    trainees = [" ".join(name.casefold().split()) for name in table.text("trainee")]
+    trainees = list(map(name_key, table.text("trainee")))
     if "" in trainees:
         raise table.error(trainees.index(""), "the trainee is blank")
 

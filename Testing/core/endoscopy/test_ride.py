@@ -69,7 +69,7 @@ def test_corners_hairpins_and_climbs_are_taken_gently(corner):
 
 @given(points, angles, tilts)
 def test_the_scope_copies_the_hand_at_a_quarter_of_its_travel(at, left, up):
-    placement = ride.face_the_patient(device(), np.array([5, 60, 0]), np.pi)
+    placement = ride.face_the_patient(device(), np.array([5, 60, 0]))
     scope, hand = Pose.upright((5, 60, 0)), device(at, left, up)
     grip = ride.Grip(placement, hand, scope)
     np.testing.assert_allclose(grip.follow(hand).matrix, scope.matrix, atol=1e-9)

@@ -1,0 +1,1 @@
+"""The ride and the scope in hand, through the SlicerVR extension."""

@@ -1,0 +1,1 @@
+"""Practice runs: recording, replay, and what they say of the trainee."""

@@ -1,0 +1,33 @@
+"""Entering and leaving VR."""
+
+from contextlib import suppress
+
+from slicer.i18n import tr as _
+
+from saakscope.errors import InputError
+from VirtualEndoscopyLib.headset.logic import IN_HAND
+from VirtualEndoscopyLib.section import Section
+
+
+class HeadsetSection(Section):
+    ui_file = "VirtualEndoscopyHeadset.ui"
+
+    def build(self) -> None:
+        self.bind(headset_mode="modeBox", left_handed="leftHandBox")
+        self.panel.on_click(self.ui.startButton, self._toggle, packages=False)
+        self.panel.on_click(self.ui.homeButton, self.logic.headset.go_home, packages=False)
+
+    def refresh(self) -> None:
+        ui, headset = self.ui, self.logic.headset
+        missing = "" if headset.running else headset.missing()
+        self.panel.require(ui.startButton, ui.statusLabel, missing)
+        ui.startButton.text = _("Leave VR") if headset.running else _("Start VR")
+        ui.startButton.enabled = headset.running or ui.startButton.enabled
+        ui.statusLabel.text = missing or headset.status
+        ui.statusLabel.visible = bool(ui.statusLabel.text)
+        ui.homeButton.enabled = headset.running
+        ui.leftHandBox.enabled = self.logic.state.headset_mode == IN_HAND
+
+    def _toggle(self) -> None:
+        with suppress(InputError):  # The status beside the button says why.
+            self.logic.headset.toggle()
