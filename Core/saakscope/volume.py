@@ -141,25 +141,22 @@ class Volume:
             return onto.with_voxels(self.voxels)
         voxels = np.full(onto.shape, fill, np.float32 if order else self.voxels.dtype)
         box = onto.box_around(self.corners(), float(self.spacing.max()))
-        if voxels[box].size:
-            # Rounded, so that a centre on the border of two voxels falls the same way everywhere.
-            to_own_index = np.round(np.linalg.inv(self.affine) @ onto.crop(box).affine, 6)
-            values = ndimage.affine_transform(
-                self.voxels,
-                to_own_index,
-                output_shape=voxels[box].shape,
-                output=voxels.dtype,
-                order=order,
-                mode="nearest",
-            )
-            inside = ndimage.affine_transform(
-                np.broadcast_to(np.uint8(1), self.shape),
-                to_own_index,
-                output_shape=values.shape,
-                order=0,
-                mode="grid-constant",
-            )
-            np.copyto(voxels[box], values, where=inside > 0)
+        if not voxels[box].size:
+            return onto.with_voxels(voxels)
+        turned = self.oriented_like(onto)
+        own, theirs = turned.box_around(onto.corners()), onto.box_around(self.corners())
+        if turned.crop(own).same_grid(onto.crop(theirs)):
+            voxels[theirs] = turned.voxels[own]
+            return onto.with_voxels(voxels)
+        # Rounded, so that a centre on the border of two voxels falls the same way everywhere.
+        to_own = np.round(np.linalg.inv(turned.affine) @ onto.crop(box).affine, 6)
+        shape = voxels[box].shape
+        values = ndimage.affine_transform(
+            turned.voxels, to_own, 0, shape, voxels.dtype, order, mode="nearest"
+        )
+        everywhere = np.broadcast_to(np.uint8(1), turned.shape)
+        inside = ndimage.affine_transform(everywhere, to_own, 0, shape, None, 0, "grid-constant")
+        np.copyto(voxels[box], values, where=inside > 0)
         return onto.with_voxels(voxels)
 
 

@@ -16,7 +16,17 @@ from saakscope.cli.command import Parser
 from saakscope.cli.terminal import progress_display, stop_when_asked
 from saakscope.errors import InputError
 
-_COMMANDS = ("demo", "segment", "train", "compare", "fly", "register", "grades", "skill")
+_COMMANDS = (
+    "demo",
+    "segment",
+    "train",
+    "evaluate",
+    "compare",
+    "fly",
+    "register",
+    "grades",
+    "skill",
+)
 BAD_INPUT = 2
 INTERRUPTED = 130
 

@@ -15,7 +15,7 @@ import numpy as np
 from scipy.linalg import helmert
 
 from saakscope.errors import InputError
-from saakscope.volume import Array, Volume
+from saakscope.volume import Array, Box, Volume
 
 _CUBE = np.array([(0, 0, 0), *(o for o in itertools.product((-1, 0, 1), repeat=3) if any(o))])
 _STAR = _CUBE[np.abs(_CUBE).sum(axis=1) <= 1]
@@ -100,9 +100,9 @@ class Saak:
         """How many voxels around a voxel sway its features, along each axis."""
         return np.asarray(sum(offsets.max(axis=0) for offsets in self.offsets(spacing)))
 
-    def field(self, image: Volume) -> SaakField:
-        """Prepare a scan, or a part of one, for features at any voxel: 50 bytes a voxel."""
-        return SaakField(self, image)
+    def field(self, image: Volume, box: Box = (slice(None),) * 3) -> SaakField:
+        """Prepare for features at any voxel of a scan, or of its `box`: 70 bytes a voxel."""
+        return SaakField(self, image, box)
 
     def invert(self, responses: Array) -> Array:
         """Recover voxel values from the last stage's responses, if all kernels were kept."""
@@ -144,10 +144,16 @@ class Saak:
 class SaakField:
     """The input of every stage over a padded scan, flattened so that a neighbour is an offset."""
 
-    def __init__(self, saak: Saak, image: Volume) -> None:
+    def __init__(self, saak: Saak, image: Volume, box: Box) -> None:
         self._stages = saak.stages
-        self._margin = saak.margin(image.spacing)
-        padded = np.pad(image.voxels.astype(np.float32), [(m, m) for m in self._margin], "edge")
+        margin = saak.margin(image.spacing)
+        ends = np.array([part.indices(n)[:2] for part, n in zip(box, image.shape, strict=True)])
+        wanted = ends + np.c_[-margin, margin]
+        present = np.clip(wanted, 0, np.array(image.shape)[:, None])
+        voxels = image.voxels[tuple(itertools.starmap(slice, present))]
+        padded = np.pad(voxels, np.abs(wanted - present), "edge").astype(np.float32, copy=False)
+        self._corner, self._shape = wanted[:, 0], padded.shape
+        self._inner = tuple(slice(m, -m) for m in margin)
         self._strides = np.array([padded.shape[1] * padded.shape[2], padded.shape[2], 1])
         self._offsets = [offsets @ self._strides for offsets in saak.offsets(image.spacing)]
         self._inputs = [np.ascontiguousarray(padded).reshape(-1, 1)]
@@ -158,8 +164,15 @@ class SaakField:
             # Stacked channel by channel, as numpy transposes a narrow array slowly.
             self._inputs.append(np.stack(list(planar), axis=1))
 
+    def value_and_dc(self) -> tuple[Array, Array]:
+        """The first two features of every voxel in the box, which are at hand already."""
+        value, responses = (
+            each.reshape(*self._shape, -1)[self._inner] for each in self._inputs[:2]
+        )
+        return value[..., 0], responses[..., 0]
+
     def places(self, indices: Array) -> Array:
-        return np.asarray((indices + self._margin) @ self._strides)
+        return np.asarray((indices - self._corner) @ self._strides)
 
     def patches(self, depth: int, places: Array) -> Array:
         """What stage `depth` sees around each place, neighbour by neighbour."""
@@ -167,7 +180,7 @@ class SaakField:
         return around.reshape(len(places), -1)
 
     def at(self, indices: Array) -> Array:
-        """Features, shape (n, size), of the voxels at integer `indices`, shape (n, 3)."""
+        """Features, shape (n, size), of the scan's voxels at `indices`, shape (n, 3)."""
         places = self.places(indices)
         ends = np.cumsum([1, *(len(stage.kernels) for stage in self._stages)])
         features = np.empty((len(places), ends[-1]), np.float32)

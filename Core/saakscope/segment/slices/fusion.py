@@ -1,0 +1,68 @@
+"""Small networks that weigh the cues. They see no image values and no millimetres.
+
+The weights in fusion.npz are fitted by ``Testing/benchmarks/fit_fusion.py``.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from saakscope.segment.slices.outlines import Cues
+from saakscope.volume import Array
+
+WEIGHTS = Path(__file__).with_name("fusion.npz")
+_ROWS_AT_ONCE = 4096
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """A perceptron from named cues to log-odds. Each layer's last column is its bias."""
+
+    names: tuple[str, ...]
+    layers: tuple[Array, ...]
+
+    def __call__(self, cues: Cues, count: int) -> Array:
+        table = cue_table(cues, self.names, count)
+        odds = np.empty(count, np.float32)
+        for start in range(0, count, _ROWS_AT_ONCE):
+            values = table[:, start : start + _ROWS_AT_ONCE]
+            for depth, layer in enumerate(self.layers):
+                values = layer[:, :-1] @ (np.maximum(values, 0, out=values) if depth else values)
+                values += layer[:, -1:]
+            odds[start : start + _ROWS_AT_ONCE] = values[0]
+        return odds
+
+
+def cue_table(cues: Cues, names: Sequence[str], count: int) -> Array:
+    """Cues by rows, squashed to within 6. One that a kind of drawing lacks is 0."""
+    table = np.zeros((len(names), count), np.float32)
+    for row, name in zip(table, names, strict=True):
+        if name in cues:
+            row[:] = cues[name]
+            row /= 1 + np.abs(row) / 6
+    return table
+
+
+def load_networks(path: Path = WEIGHTS) -> list[Network]:
+    """The networks of each round on the lattice, then the one for full resolution."""
+    with np.load(path) as stored:
+        return [
+            Network(
+                tuple(stored[f"{turn} names"].tolist()),
+                tuple(stored[f"{turn} layer {depth}"].astype(np.float32) for depth in range(3)),
+            )
+            for turn in range(len(stored.files) // 4)
+        ]
+
+
+def save_networks(networks: Sequence[Network], path: Path) -> None:
+    arrays = {}
+    for turn, network in enumerate(networks):
+        arrays[f"{turn} names"] = np.array(network.names)
+        arrays |= {f"{turn} layer {depth}": layer for depth, layer in enumerate(network.layers)}
+    with path.open("wb") as file:
+        np.savez_compressed(file, allow_pickle=False, **arrays)

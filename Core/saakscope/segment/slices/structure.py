@@ -1,0 +1,162 @@
+"""One structure's cues on the lattice, before anything has been decided."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from saakscope.segment.slices.geodesic import geodesic_distance, next_along
+from saakscope.segment.slices.lattice import smooth
+from saakscope.segment.slices.looks import Looks
+from saakscope.segment.slices.outlines import (
+    Cues,
+    Outline,
+    held_out_overlap,
+    outline_cues,
+    signed_distance,
+)
+from saakscope.segment.slices.scene import Scene, reach_of, usual_gap
+from saakscope.volume import Array, Box
+
+
+@dataclass(frozen=True, eq=False)
+class Structure:
+    """Class `number` within `box` of the lattice, of which only `candidates` may belong to it.
+
+    Candidates are flat indices into the box, and `cues` holds a value for each, or one for all.
+    `drawn` is the structure's share of the known voxels around each `known` node.
+    """
+
+    number: int
+    box: Box
+    known: Array
+    drawn: Array
+    candidates: Array
+    cues: Cues
+
+    @classmethod
+    def describe(cls, scene: Scene, looks: Looks, number: int) -> Structure:
+        lattice = scene.lattice
+        reach = reach_of(scene.classes == number, scene.planes, scene.image.spacing)
+        box = tuple(
+            slice(part.start // step, -(-part.stop // step))
+            for part, step in zip(reach, lattice.steps, strict=True)
+        )
+        paint = scene.classes[lattice.fine_box(box)] == number
+        known = scene.known_share[box] > 0
+        drawn = np.minimum(known * lattice.shrink(paint) / (scene.known_share[box] + 1e-9), 1)
+
+        plain, placed = looks.coarse[(slice(None), number, *box)]
+        likeness = np.minimum((plain + placed) / (looks.typical[:, number].sum() + 0.05), 1)
+        nearby = smooth(likeness, 1 / lattice.spacing)
+        maps = _slice_cues(scene, number, box, paint)
+        possible = (nearby > 0.02) | (drawn > 0)
+        if maps:
+            possible |= np.maximum(maps["outline between"], maps["flow between"]) > -3
+        maps |= path_cues(scene, box, known, drawn, (likeness + nearby) / 2, "path")
+        costs = [scene.edges[axis][None, *box] + 0.01 * lattice.spacing[axis] for axis in range(3)]
+        own, other = geodesic_distance(seeds(known, drawn), [c.astype(np.float32) for c in costs])
+        maps |= {"path over edges own": 5 * own, "path over edges other": 5 * other}
+
+        candidates = np.flatnonzero(possible)
+        cues = {name: pick(values, known.shape, candidates) for name, values in maps.items()}
+        own, other = cues["path over edges own"], cues["path over edges other"]
+        cues["path over edges lead"] = 4 * (other - own) / (other + own + 1e-3)
+        chances = {
+            "forest plain": plain,
+            "forest placed": placed,
+            "forest likeness": likeness,
+            "forest nearby": nearby,
+            "forest around": smooth(likeness, 2.5 / lattice.spacing),
+            "forest any": 1 - looks.coarse[(0, 0, *box)],
+        }
+        cues |= {name: log_odds(values.take(candidates)) for name, values in chances.items()}
+        cues |= {
+            "held out plain": log_odds(looks.held_out_dice[0, number]),
+            "held out placed": log_odds(looks.held_out_dice[1, number]),
+            "known": known.take(candidates),
+        }
+        return cls(number, box, known, drawn, candidates, cues)
+
+
+def log_odds(chance: Any) -> Array:
+    return np.asarray(np.log((chance + 0.02) / (1.02 - chance)))
+
+
+def pick(values: Array, shape: tuple[int, ...], flat: Array) -> Array:
+    """Values at flat indices into `shape`, to which they broadcast."""
+    if values.size == 1:
+        return values.reshape(())
+    return np.asarray(np.broadcast_to(values, shape).take(flat))
+
+
+def seeds(known: Array, drawn: Array) -> Array:
+    """The nodes known to be the structure, and those known not to be."""
+    return np.array([drawn >= min(0.5, drawn.max()), known & (drawn < 0.25)])
+
+
+def path_cues(
+    scene: Scene, box: Box, known: Array, drawn: Array, likeness: Array, name: str
+) -> Cues:
+    """How far own paint and other paint are, by paths that keep to what is like the structure."""
+    price = 0.02 + 2 * np.square(1 - likeness[None])
+    costs = [
+        (price + next_along(price, axis + 1)) * np.float32(step / 2)
+        for axis, step in enumerate(scene.lattice.spacing)
+    ]
+    own, other = geodesic_distance(seeds(known, drawn), costs)
+    lead = 4 * (other - own) / (other + own + 1e-3)
+    return {f"{name} own": 3 * own, f"{name} other": 3 * other, f"{name} lead": lead}
+
+
+def _slice_cues(scene: Scene, number: int, box: Box, paint: Array) -> Cues:
+    """Cues of every axis on which the structure was drawn, the nearer slices counting for more."""
+    by_axis = [
+        cues for axis in scene.tracks if (cues := _axis_cues(scene, number, box, paint, axis))
+    ]
+    if len(by_axis) < 2:
+        return by_axis[0] if by_axis else {}
+    weights = [(cues["slice apart"] + 0.5) ** -2 for cues in by_axis]
+    total = sum(weights)
+    blended = {
+        name: np.asarray(
+            sum(w * cues[name] for w, cues in zip(weights, by_axis, strict=True)) / total
+        )
+        for name in by_axis[0]
+    }
+    return blended | {"slice axes": np.array(1.0)}
+
+
+def _axis_cues(scene: Scene, number: int, box: Box, paint: Array, axis: int) -> Cues:
+    lattice = scene.lattice
+    others = [other for other in range(3) if other != axis]
+    pixel = np.round(lattice.fine_spacing[others] / lattice.unit, 4)
+    sheets, step = np.moveaxis(paint, axis, 0), lattice.steps[axis]
+    outlines = []
+    for plane in (plane for plane in scene.planes if plane.axis == axis):
+        index = plane.index - box[axis].start * step
+        if 0 <= index < len(sheets) and sheets[index].any():
+            distance = signed_distance(sheets[index], pixel)
+            area, radius = sheets[index].sum() * pixel.prod(), distance.max()
+            outlines.append(Outline(index / step, lattice.shrink(distance, others), area, radius))
+        else:
+            outlines.append(Outline(index / step))
+    width = np.sqrt(max(outline.area for outline in outlines))
+    if not width:
+        return {}
+    unit_step = float(lattice.spacing[axis])
+    gap = usual_gap(scene.planes, axis, 1.2 * width / unit_step * step) / step
+    flow, passed = scene.tracks[axis]
+    turned = (box[axis], *(box[other] for other in others))
+    cues = outline_cues(
+        outlines, turned[0].stop - turned[0].start, gap, unit_step, flow[:, *turned]
+    )
+    nearer, blend = log_odds(passed[:, scene.structures.index(number), *turned])
+    cues |= {"passed near": nearer, "passed between": blend}
+    cues = {name: np.moveaxis(values, 0, axis) for name, values in cues.items()}
+    return cues | {
+        "held out outline": log_odds(held_out_overlap(outlines)),
+        "slice drawn": np.array(1.0),
+    }
