@@ -21,6 +21,7 @@ from vtkmodules.vtkRenderingCore import (
     vtkTextActor,
 )
 
+from saakscope.endoscopy.glints import update_glints
 from saakscope.endoscopy.optics import Optics, side_marks
 from saakscope.endoscopy.scope import Pose
 from saakscope.segmentation import Colour
@@ -61,6 +62,7 @@ def wall_actor(mesh: vtkPolyData, material: Material = MUCOSA) -> vtkActor:
     actor = vtkActor()
     actor.SetMapper(mapper)
     material.apply(actor.GetProperty())
+    update_glints(actor)
     return actor
 
 
