@@ -41,16 +41,16 @@ class VirtualEndoscopyTest(ScriptedLoadableModuleTest):
         logic = slicer.util.getModuleLogic("VirtualEndoscopy")
         self.delayDisplay(_("Planning a route through a generated head"))
         logic.load_example(spacing=1.5).wait()
-        self.assertEqual(logic.route.status, "open")
-        self.assertTrue(logic.anatomy.in_air(logic.route.points).all())
-        self.assertGreater(logic.models.soft_tissue.GetPolyData().GetNumberOfPolys(), 10_000)
+        assert logic.route.status == "open"
+        assert logic.anatomy.in_air(logic.route.points).all()
+        assert logic.models.soft_tissue.GetPolyData().GetNumberOfPolys() > 10_000
 
         logic.scope.seek(logic.route.length)
         tip = logic.scope.pose.position
-        self.assertLess(abs(tip - logic.route.target).max(), 1)
+        assert abs(tip - logic.route.target).max() < 1
         camera = logic.views.endoscope.cameraNode()
-        self.assertLess(abs(tip - camera.GetPosition()).max(), 1e-6)
+        assert abs(tip - camera.GetPosition()).max() < 1e-6
 
-        self.assertTrue(logic.scope.steer(logic.scope.pose.at(tip + (40, 0, 0))))
-        self.assertTrue(logic.anatomy.in_air(logic.scope.pose.position))
+        assert logic.scope.steer(logic.scope.pose.at(tip + 40 * logic.scope.pose.right))
+        assert logic.anatomy.in_air(logic.scope.pose.position)
         self.delayDisplay(_("Test passed"))

@@ -36,14 +36,9 @@ class Export(Part):
 
     def names(self, parts: Sequence[str]) -> list[str]:
         """The files that these parts are written to."""
-        ending = WALL_FORMATS[self.state.wall_format]
-        names = {
-            "report": ["plan.html"],
-            "film": ["flight.mp4"],
-            "walls": [f"soft-tissue.{ending}", f"bone.{ending}"],
-            "route": ["route.mrk.json", "plan.json"],
-        }
-        return [name for part in parts for name in names[part]]
+        from saakscope.endoscopy import exports
+
+        return exports.Export(parts, WALL_FORMATS[self.state.wall_format]).files
 
     def write(self, folder: PathLike, parts: Sequence[str] = PARTS) -> Job:
         """Start writing any of `PARTS` into a folder."""

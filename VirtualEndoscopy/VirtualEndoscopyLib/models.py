@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 STRETCH_COLOURS = {UNCERTAIN: (255, 230, 0), CROSSED: (230, 70, 230), BLOCKED: (255, 30, 30)}
 _MATERIALS = {"soft_tissue": MUCOSA, "bone": BONE}
 _FIELDS = tuple(f"{name}_model" for name in (*_MATERIALS, "route", "stretch", "scope", "tip"))
-_OVERVIEW_OPACITY = {"soft_tissue": 0.22, "bone": 0.35}
+_OVERVIEW_OPACITY = {"soft_tissue": 0.15, "bone": 0.35}
 _SCOPE_COLOUR = (0.35, 1.0, 0.55)
 
 
@@ -117,7 +117,7 @@ class Models(Part):
             self.remove_nodes("route_model", "stretch_model")
             return
         nearest = profile.bone if profile.risk is None else profile.risk
-        tube = meshes.tube(route.points, distance_colours(nearest, self.state.margin), 0.45)
+        tube = meshes.tube(route.points, distance_colours(nearest, self.state.margin), 0.6)
         self.overlay("route_model", _("Route"), tube)
         marks = meshes.balls(
             [

@@ -182,7 +182,7 @@ class Pilot(Part):
         self.pause() if self.playing else self.play()
 
     def advance(self) -> None:
-        """If playing, move on by the time since the last frame. For displays with their own rate."""
+        """If playing, move on by the time since the last frame; for a headset's own rate."""
         if self.playing:
             self._clock.tick()
 
@@ -203,7 +203,7 @@ class Pilot(Part):
     def _ride(self, distance: float) -> None:
         if self.track is None:
             raise InputError(_("There is no route to play yet."))
-        self.distance = min(max(distance, 0.0), self.track.length)
+        self.distance = min(max(float(distance), 0.0), self.track.length)
         self.on_route, self.touching = True, False
         self._move(self.track.pose_at(self.distance))
 

@@ -69,7 +69,7 @@ class ClearancePlot(Part):
             chart.SetAxisTitleFontSize(11)
             chart.SetAxisLabelFontSize(10)
             chart.SetXAxisTitle(_("Along the route (mm)"))
-            chart.SetYAxisTitle(_("Radius (mm), \N{PLUS-MINUS SIGN}100 HU"))
+            chart.SetYAxisTitle(_("Radius (mm)"))
             chart.SetLegendVisibility(False)
         if view := slicer.mrmlScene.GetSingletonNode(layout.PLOT, "vtkMRMLPlotViewNode"):
             view.SetPlotChartNodeID(chart.GetID())

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 class Readings(Part):
-    """Each reading is of the present position, or None. The slow ones wait for the scope to rest."""
+    """Each reading is of the present position, or None. Slow ones wait for the scope to rest."""
 
     def __init__(self, logic: VirtualEndoscopyLogic) -> None:
         super().__init__(logic)

@@ -8,6 +8,7 @@ import numpy as np
 import slicer
 
 from saakscope.volume import Array
+from SaakScopeLib.events import Observers
 from VirtualEndoscopyLib import layout
 from VirtualEndoscopyLib.part import Part
 
@@ -27,7 +28,9 @@ def slice_node(name: str) -> Any:
 class Slices(Part):
     def __init__(self, logic: VirtualEndoscopyLogic) -> None:
         super().__init__(logic)
+        self._observers = Observers()
         logic.scope.followed.connect(self._follow)
+        logic.forgetting.connect(self._observers.clear)
 
     def show_scan(self) -> None:
         """Put the CT into the slices that don't show it yet."""
@@ -41,12 +44,19 @@ class Slices(Part):
 
     def frame(self, centre: Array) -> None:
         """Zoom in on the nose, in a window that shows air, mucosa and thin bone."""
+        # Slicer logs an error on opening a scene that was saved with an oblique slice.
+        scene, section = slicer.mrmlScene, slice_node(layout.CROSS_SECTION)
+        self._observers.clear()
+        self._observers.add(
+            scene, scene.StartSaveEvent, lambda *_: section.SetOrientation("Coronal")
+        )
+        self._observers.add(scene, scene.EndSaveEvent, lambda *_: self._follow())
         for name, orientation in layout.SLICES.items():
             node = slice_node(name)
             node.SetOrientation(orientation)
             _zoom(node, _FIELD_MM)
             node.JumpSliceByCentering(*centre.tolist())
-        _zoom(slice_node(layout.CROSS_SECTION), _SECTION_FIELD_MM)
+        _zoom(section, _SECTION_FIELD_MM)
         image = self.state.image
         display = image and image.GetDisplayNode()
         in_hounsfield = image and image.GetImageData().GetScalarRange()[0] < -900

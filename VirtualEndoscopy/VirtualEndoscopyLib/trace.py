@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 _STEP_MM = 0.4
 _JUMP_MM = 8.0
-_LINE_PIXELS = 6
+_LINE_PIXELS = 7
 
 
 class Trace(Part):
@@ -30,7 +30,7 @@ class Trace(Part):
         logic.readings.updated.connect(self._extend)
         logic.measured.connect(self._recolour)
         logic.changed.connect(self._apply_state)
-        logic.forgetting.connect(self.lift)
+        logic.forgetting.connect(self._forget)
         logic.leaving_scan.connect(self.clear)
 
     @property
@@ -38,11 +38,9 @@ class Trace(Part):
         return self.state.trace_model
 
     def clear(self) -> None:
-        self.lift()
         self.remove_nodes("trace_model")
 
-    def lift(self) -> None:
-        """Leave a gap before the next point."""
+    def _forget(self) -> None:
         self._last = None
 
     def _extend(self) -> None:
@@ -77,8 +75,9 @@ class Trace(Part):
         if not (self.node and self.logic.anatomy):
             return
         mesh = self.node.GetPolyData()
-        if mesh is None or not mesh.GetNumberOfLines():
+        if mesh is None or not mesh.GetNumberOfLines():  # A lone point may not survive saving.
             self.clear()
+            self._forget()
             return
         points: Array = np.array(slicer.util.arrayFromModelPoints(self.node), float)
         bone, risk = distances(self.logic.anatomy, points)

@@ -8,10 +8,11 @@ import numpy as np
 import slicer
 from slicer.i18n import tr as _
 
+from saakscope.endoscopy.glints import update_glints
 from saakscope.endoscopy.look import Eyepiece
 from saakscope.endoscopy.proximity import WITHIN_MARGIN
 from saakscope.endoscopy.scope import unit
-from SaakScopeLib.events import Event
+from SaakScopeLib.events import Event, Observers
 from SaakScopeLib.views import use_layout
 from VirtualEndoscopyLib import layout
 from VirtualEndoscopyLib.part import Part
@@ -20,7 +21,7 @@ from VirtualEndoscopyLib.slices import Slices
 if TYPE_CHECKING:
     from VirtualEndoscopyLib.logic import VirtualEndoscopyLogic
 
-_OVERVIEW_DISTANCE_MM = 230.0
+_OVERVIEW_DISTANCE_MM = 190.0
 
 
 def _three_d_view(tag: str) -> Any:
@@ -39,6 +40,7 @@ class Views(Part):
         self.endoscope: Any = None
         """The qMRMLThreeDView, while it is set up as an endoscope."""
         self._eyepiece: Eyepiece | None = None
+        self._observers = Observers()
         self._kept_out: list[Any] = []
         logic.scope.moved.connect(self.aim)
         logic.readings.updated.connect(self._caption)
@@ -80,7 +82,9 @@ class Views(Part):
                 node.SetBackgroundColor2(shade, shade, 1.3 * shade)
         self.overview_node.SetOrientationMarkerType(self.overview_node.OrientationMarkerTypeCube)
         self.overview_node.SetOrientationMarkerSize(self.overview_node.OrientationMarkerSizeSmall)
-        self._eyepiece = Eyepiece(view.renderWindow().GetRenderers().GetFirstRenderer())
+        renderer = view.renderWindow().GetRenderers().GetFirstRenderer()
+        self._eyepiece = Eyepiece(renderer)
+        self._observers.add(renderer, "StartEvent", self._wet_the_wall)
         self._keep_inputs_out()
         self.aim()
         self.attached.emit()
@@ -95,6 +99,17 @@ class Views(Part):
 
     def _camera(self, view_node: Any) -> Any:
         return slicer.modules.cameras.logic().GetViewActiveCameraNode(view_node)
+
+    def _wet_the_wall(self, *event: Any) -> None:
+        """Slicer makes a model's actor anew when it sees fit, so look before each render."""
+        wall = self.logic.models.soft_tissue
+        manager = self.endoscope.displayableManagerByClassName("vtkMRMLModelDisplayableManager")
+        if (
+            actor := wall
+            and wall.GetDisplayNode()
+            and manager.GetActorByID(wall.GetDisplayNodeID())
+        ):
+            update_glints(actor)
 
     def _caption(self) -> None:
         if self._eyepiece:
@@ -131,6 +146,7 @@ class Views(Part):
                             display.AddViewNodeID(view.GetID())
 
     def _detach(self) -> None:
+        self._observers.clear()
         if self._eyepiece:
             self._eyepiece.remove()
         self._eyepiece = self.endoscope = None

@@ -3,10 +3,9 @@
 from functools import partial
 from typing import Any
 
-from slicer.i18n import tr as _
-
 from saakscope.endoscopy.route import BLOCKED, OPEN, UNCERTAIN
-from SaakScopeLib.widgets import showing_errors
+from SaakScopeLib.install import ensure_packages
+from SaakScopeLib.widgets import show_lines, showing_errors
 from VirtualEndoscopyLib.section import Section
 
 _BANNERS = {OPEN: "#2a6fb8", UNCERTAIN: "#9a6a00", BLOCKED: "#b71c1c"}
@@ -51,9 +50,8 @@ class RouteSection(Section):
         ui.statusLabel.styleSheet = banner(_BANNERS[route.status]) if route else ""
         warnings = list(logic.anatomy.warnings) if logic.anatomy else []
         if logic.anatomy and logic.outdated and idle:
-            warnings.insert(0, _("The scan or its segmentation has changed. Plan the route again."))
-        ui.warningLabel.text = "\n".join(warnings)
-        ui.warningLabel.visible = bool(warnings)
+            warnings.insert(0, logic.export.missing())
+        show_lines(ui.warningLabel, warnings)
         ui.stretchList.visible = bool(route and route.stretches)
         if route is not self._listed:
             self._listed = route
@@ -63,7 +61,8 @@ class RouteSection(Section):
 
     def _plan_if_ready(self) -> None:
         if not self.logic.missing_for_route():
-            with showing_errors(working=True, packages=True):
+            with showing_errors(working=True):
+                ensure_packages()
                 self.logic.plan_route()
 
     def _show_stretch(self) -> None:
