@@ -14,6 +14,7 @@ from saakscope.surface_distance import surface_distances as surface_distances
 from saakscope.volume import Array, Box, Volume, bounding_box
 
 _AUTOMATIC_NAME = re.compile(r"(segment|label) ?\d*")
+_FEW_SEGMENTS = 8
 _MOST_VOXELS = 1024**3
 _MM3_PER_ML = 1000
 
@@ -94,39 +95,31 @@ def named_differently(a: Segment, b: Segment) -> bool:
 
 
 def _cropper(segmentation: Segmentation) -> Callable[[Segment | None], Volume | None]:
-    """Find all segments in one pass, so that each then costs only its own box."""
-    boxes = [_boxes(layer.voxels) for layer in segmentation.layers]
+    """Give each segment's mask cut to its box, or None for an empty one."""
+    many = len(segmentation.segments) > _FEW_SEGMENTS
+    boxes = [_boxes(layer.voxels) if many else {} for layer in segmentation.layers]
 
     def cropped(segment: Segment | None) -> Volume | None:
-        if segment is None or segment.value not in boxes[segment.layer]:
+        if segment is None:
             return None
-        part = segmentation.layers[segment.layer].crop(boxes[segment.layer][segment.value])
-        return part.with_voxels(part.voxels == segment.value)
+        layer = segmentation.layers[segment.layer]
+        if many:
+            layer = layer.crop(boxes[segment.layer].get(segment.value, (slice(0),) * 3))
+        mask = layer.with_voxels(layer.voxels == segment.value)
+        return mask.crop(bounding_box(mask.voxels)) if mask.voxels.any() else None
 
     return cropped
 
 
 def _boxes(labels: Array) -> dict[int, Box]:
+    """The box of every value, in one pass."""
     from scipy import ndimage
 
-    painted = bounding_box(labels)
-    inner = labels[painted]
-    if not inner.size:
-        return {}
-    values = (
-        np.arange(1, int(inner.max()) + 1) if inner.max() < 2**16 else np.unique(inner[inner > 0])
-    )
-    if inner.max() >= 2**16:
-        inner = np.searchsorted(values, inner, "right")
-    found = ndimage.find_objects(inner.view(np.uint8) if inner.dtype == bool else inner)
-    return {
-        int(value): tuple(
-            slice(outer.start + side.start, outer.start + side.stop)
-            for outer, side in zip(painted, box, strict=True)
-        )
-        for value, box in zip(values, found, strict=True)
-        if box
-    }
+    if labels.max(initial=0) <= np.iinfo(np.uint16).max:
+        return {value: box for value, box in enumerate(ndimage.find_objects(labels), 1) if box}
+    values = np.unique(labels[labels > 0])
+    ranks = np.searchsorted(values, labels, "right")
+    return dict(zip(values.tolist(), ndimage.find_objects(ranks), strict=True))
 
 
 def _score(name: str, value: int, found: Volume | None, wanted: Volume | None) -> Score:
@@ -159,6 +152,8 @@ def _on_lattice(mask: Volume, other: Volume) -> Volume:
     affine[:3, 3] = other.to_world(low)
     grid = Volume(np.broadcast_to(False, shape.astype(int)), affine)
     mask = mask.oriented_like(grid)
+    if mask.same_grid(grid):
+        return grid.with_voxels(mask.voxels)
     resampled = mask.with_voxels(mask.voxels.view(np.uint8)).resampled(grid, order=0)
     return grid.with_voxels(resampled.voxels.view(bool))
 

@@ -1,6 +1,7 @@
 """NRRD and MetaImage files, through SimpleITK."""
 
 import locale
+import os
 import re
 import sys
 from collections.abc import Iterator, Mapping
@@ -10,21 +11,15 @@ from pathlib import Path
 import numpy as np
 import SimpleITK as sitk
 
-from saakscope.errors import InputError
+from saakscope.errors import InputError, blaming
 from saakscope.files.itk import from_itk, to_itk
 from saakscope.files.limits import CUT_SHORT, check_size, not_scalar, spatial_shape
 from saakscope.files.native import captured_complaints
 from saakscope.volume import Volume
 
-_READERS = {
-    ".nrrd": "NrrdImageIO",
-    ".nhdr": "NrrdImageIO",
-    ".mha": "MetaImageIO",
-    ".mhd": "MetaImageIO",
-}
-SUFFIXES = tuple(_READERS)
-DETACHED = (".nhdr", ".mhd")
-
+_FORMATS = {".nrrd": "NRRD", ".nhdr": "NRRD", ".mha": "MetaImage", ".mhd": "MetaImage"}
+_READERS = {"NRRD": "NrrdImageIO", "MetaImage": "MetaImageIO"}
+_DETACHED = (".nhdr", ".mhd")
 _FASTEST_COMPRESSION = 1
 _PROBE_BYTES = 1 << 16
 
@@ -32,9 +27,9 @@ _PROBE_BYTES = 1 << 16
 def read(path: Path, suffix: str, layered: bool) -> tuple[list[Volume], dict[str, str]]:
     """Read the voxels and the header's fields. With `layered`, a segmentation may have layers."""
     reader = sitk.ImageFileReader()
-    reader.SetImageIO(_READERS[suffix])
-    reader.SetFileName(str(path))
-    with calling_itk(f"is not a {'MetaImage' if 'm' in suffix else 'NRRD'} file, or is damaged"):
+    reader.SetImageIO(_READERS[_FORMATS[suffix]])
+    reader.SetFileName(itk_name(path))
+    with calling_itk(f"is not a {_FORMATS[suffix]} file, or is damaged"):
         reader.ReadImageInformation()
     fields = {
         key: reader.GetMetaData(key).encode(errors="surrogateescape").decode(errors="replace")
@@ -48,11 +43,11 @@ def read(path: Path, suffix: str, layered: bool) -> tuple[list[Volume], dict[str
     if reader.GetPixelID() == sitk.sitkUnknown:
         raise not_scalar()
     voxel_bytes = sitk.Image([1, 1], reader.GetPixelID()).GetSizeOfPixelComponent()
-    check_size(shape, voxel_bytes * layers, None if suffix in DETACHED else path.stat().st_size)
+    check_size(shape, voxel_bytes * layers, None if suffix in _DETACHED else path.stat().st_size)
     if reader.GetDimension() > 3:
         reader.SetExtractSize([*shape] + [0] * (reader.GetDimension() - 3))
     missing_data = "its data file is missing, cut short or damaged"
-    with calling_itk(missing_data if suffix in DETACHED else CUT_SHORT):
+    with calling_itk(missing_data if suffix in _DETACHED else CUT_SHORT):
         volume = from_itk(reader.Execute())
     if layers == 1:
         return [volume], fields
@@ -72,12 +67,20 @@ def write(
     # ITK knows lower-case extensions only, and would give a.mhd and a.nhdr the same data file.
     spelled = path.with_name(path.name + suffix)
     try:
-        with calling_itk(f"{path.name}: can't be written"):
-            sitk.WriteImage(image, str(spelled), compress, _FASTEST_COMPRESSION)
+        with blaming(path.name), calling_itk("can't be written"):
+            sitk.WriteImage(image, itk_name(spelled), compress, _FASTEST_COMPRESSION)
     finally:
         for file in path.parent.iterdir():
             _raise_if_disk_is_full(file)
     spelled.replace(path)
+
+
+def itk_name(path: Path) -> str:
+    """A path as SimpleITK takes it: one that isn't UTF-8 would abort the process."""
+    try:
+        return os.fsencode(path).decode()
+    except UnicodeError as error:
+        raise InputError("its path is in a legacy encoding; rename the file or folder") from error
 
 
 @contextmanager

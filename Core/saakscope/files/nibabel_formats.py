@@ -89,6 +89,8 @@ def write_nifti(path: Path, volume: Volume, compress: bool) -> None:
 def _nifti_affine(header: Any) -> Array:
     """Choose between the header's two affines as Slicer does, so that drawn labels fit."""
     sform, sform_code = header.get_sform(coded=True)
+    if sform_code and not np.linalg.det(sform):
+        sform_code = 0
     if sform_code == _SCANNER_FRAME or (sform_code and not header["qform_code"]):
         affine = sform
     elif header["qform_code"]:

@@ -58,6 +58,15 @@ def test_scores_match_itk_and_a_distance_transform(seed):
     assert score.mean_surface_distance_mm == pytest.approx(both.mean())
 
 
+@pytest.mark.parametrize("scale", [1, 100_000_000])
+def test_many_segments_score_as_each_does_alone(scale):
+    a, b = np.random.default_rng(0).integers(0, 12, (2, 4, 4, 4)).repeat(2, 1).repeat(3, 3) * scale
+    b[b == 5 * scale] = 0
+    for score in compare(labelled(a), labelled(b)):
+        (alone,) = compare(labelled(a * (a == score.value)), labelled(b * (b == score.value)))
+        assert score == alone
+
+
 def test_cropped_flipped_and_finer_grids_give_the_same_scores():
     result, reference = labelled(block(4)), labelled(block())
     (expected,) = compare(result, reference)

@@ -38,6 +38,12 @@ def test_upper_case_long_and_accented_paths(tmp_path, scan, suffix):
     assert_same(read_image(path), scan)
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems have no such names")
+def test_a_name_that_is_not_utf8_is_refused_not_a_crash(tmp_path, scan, refusal):
+    write_image(tmp_path / "a.nrrd", scan)
+    assert "rename" in refusal(read_image, (tmp_path / "a.nrrd").rename(tmp_path / "\udce9.nrrd"))
+
+
 @pytest.mark.parametrize("kind", [bool, np.float16, ">i2", np.int64, np.float64])
 @pytest.mark.parametrize("suffix", [".nrrd", ".nii"])
 def test_any_array_type_can_be_written(tmp_path, scan, kind, suffix):

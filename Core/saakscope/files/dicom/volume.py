@@ -11,7 +11,7 @@ from saakscope.files.dicom.headers import Header, Slice, read_header
 from saakscope.files.dicom.scan import dicom_files
 from saakscope.files.dicom.series import Stack, choose_stack
 from saakscope.files.itk import RAS_TO_LPS
-from saakscope.files.itk_formats import calling_itk
+from saakscope.files.itk_formats import calling_itk, itk_name
 from saakscope.files.limits import check_size
 from saakscope.parallel import thread_map
 from saakscope.progress import Progress, part
@@ -88,7 +88,9 @@ def _decode(stack: Stack, progress: Progress) -> Array:
 
 def _frames(header: Header) -> Array:
     try:
-        frames = sitk.GetArrayFromImage(sitk.ReadImage(str(header.file), imageIO="GDCMImageIO"))
+        frames = sitk.GetArrayFromImage(
+            sitk.ReadImage(itk_name(header.file), imageIO="GDCMImageIO")
+        )
         if frames.shape[1:] != header.shape or len(frames) <= header.slices[-1].frame:
             raise RuntimeError("the pixels are not those that the header describes")
     except RuntimeError as error:
