@@ -39,7 +39,7 @@ class AnnotationQATest(ScriptedLoadableModuleTest):
         logic.load_example()
         logic.pairs.toggle_excluded(logic.pairs.registration.worst)
         logic.drafting.carry().wait()
-        self.assertGreater(dice(logic.case.mask.voxels, Brain(1).true_mask().voxels), 0.95)
+        assert dice(logic.case.mask.voxels, Brain(1).true_mask().voxels) > 0.95
 
         logic.submit()
         for rater in logic.study.settings.raters:
@@ -47,5 +47,5 @@ class AnnotationQATest(ScriptedLoadableModuleTest):
             for criterion in logic.sheet.form:
                 logic.sheet.answer(criterion.code, 4)
             logic.sheet.save()
-        self.assertEqual(logic.status.state, "passed")
+        assert logic.status.state == "passed"
         self.delayDisplay("Test passed")

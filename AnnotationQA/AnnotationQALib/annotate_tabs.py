@@ -22,8 +22,8 @@ class LandmarksTab:
         self._table = LiveTable(ui.pairTable, [_("Pair"), _("Before"), _("Leave-one-out"), ""])
         ui.method.addItems(list(METHODS))
         panel.bind(ui.linked, "linked")
-        panel.on_click(ui.linked, lambda: logic.show_tab(logic.state.tab))
-        panel.on_click(ui.placePairs, lambda: logic.set_placing(logic.rows.on_click is None))
+        panel.on_click(ui.linked, lambda: logic.display.show_tab(logic.state.tab))
+        panel.on_click(ui.placePairs, lambda: logic.display.set_placing(not logic.display.placing))
         panel.on_click(ui.acceptProposal, pairs.accept_proposal)
         panel.on_click(ui.loadPairs, self._load)
         panel.on_click(ui.worstPair, self._go_to_worst)
@@ -57,7 +57,7 @@ class LandmarksTab:
         ui.method.toolTip = METHODS[landmarks.method]
         ui.worstPair.enabled = bool(registration)
         ui.acceptProposal.enabled = pairs.proposal is not None
-        ui.placePairs.checked = ui.placingHint.visible = self._logic.rows.on_click is not None
+        ui.placePairs.checked = ui.placingHint.visible = self._logic.display.placing
         ui.placingHint.text = {
             "": _("Click a spot that you can find in both rows."),
             "mr": _("Now click the same spot in the MR, in the lower row."),
@@ -89,7 +89,9 @@ class MaskTab:
         panel.bind(ui.smooth, "smooth")
         panel.bind(ui.trim, "trim")
         panel.bind(ui.overlay, "overlay_opacity")
-        ui.overlay.connect("valueChanged(int)", panel.guarded(lambda value: logic.show_layers()))
+        ui.overlay.connect(
+            "valueChanged(int)", panel.guarded(lambda value: logic.display.show_layers())
+        )
         panel.on_click(ui.carry, drafting.carry)
         panel.on_click(ui.edit, drafting.edit)
         panel.on_click(ui.fillByShape, drafting.fill_by_interpolation)

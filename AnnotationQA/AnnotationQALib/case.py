@@ -1,6 +1,7 @@
 """The open case: its scans and mask as nodes, and the saving of that mask."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import slicer
@@ -46,8 +47,7 @@ class OpenCase:
         self._ultrasound_node = state.ultrasound
         number = state.mask_revision
         self.base = self.masks.history.read(number) if number else NOTHING
-        self.edited = True
-        """Whether the mask may differ from `base`."""
+        self._saved_stamp: object = None
 
     @classmethod
     def show(cls, study: Study, task: Task, scans: Scans, state: AnnotationState) -> "OpenCase":
@@ -63,7 +63,7 @@ class OpenCase:
         display = state.mask.GetDisplayNode()
         display.SetOpacity2DFill(0.1)
         display.SetSliceIntersectionThickness(2)
-        case.edited = False
+        case._saved_stamp = case._stamp()
         return case
 
     @property
@@ -83,8 +83,13 @@ class OpenCase:
         return union(nodes.segmentation_from_node(self.state.mask, self.ultrasound, frame))
 
     @property
+    def edited(self) -> bool:
+        """Whether the mask has been touched since it was saved."""
+        return self.intact and self._stamp() != self._saved_stamp
+
+    @property
     def unsaved(self) -> bool:
-        if not (self.edited and self.intact):
+        if not self.edited:
             return False
         mask = self.mask
         return fingerprint(mask) != self.base.hash if self.base.number else bool(mask.voxels.any())
@@ -115,16 +120,17 @@ class OpenCase:
         """Save what is there as a revision of its own, then the new mask as the next."""
         self.save()
         self._put(self.ultrasound.with_voxels(voxels))
-        self.state.steps, self.edited = [step], True
+        self.state.steps = [step]
         self.save()
 
     def save(self, submit: bool = False) -> MaskRevision:
-        if self.intact and (self.edited or submit):
+        if self.edited or (submit and self.intact):
             state = self.state
             self.base = self.masks.save(
                 self.mask, state.person, self.base, state.steps, submit=submit
             )
-            state.mask_revision, state.steps, self.edited = self.base.number, [], False
+            state.mask_revision, state.steps = self.base.number, []
+            self._saved_stamp = self._stamp()
         return self.base
 
     def set_aside(self) -> None:
@@ -132,6 +138,11 @@ class OpenCase:
         node, self.state.mask = self.state.mask, None
         node.SetName(slicer.mrmlScene.GenerateUniqueName(f"{self.task.name} (unsaved)"))
         node.GetDisplayNode().SetVisibility(False)
+
+    def _stamp(self) -> object:
+        segmentation = self.state.mask.GetSegmentation()
+        layers = map(segmentation.GetLayerDataObject, range(segmentation.GetNumberOfLayers()))
+        return [layer.GetMTime() for layer in layers if layer], nodes.segment_ids(self.state.mask)
 
     def _put(self, mask: Volume) -> None:
         colour = _CAVITY_COLOUR if self.task.structure == CAVITY else _TUMOUR_COLOUR
@@ -145,3 +156,11 @@ class OpenCase:
             state.mask,
         )
         state.mask.SetAndObserveTransformNodeID(state.ultrasound.GetTransformNodeID())
+
+
+def remove_with_helpers(node: Any) -> None:
+    """Remove a node with its display and storage nodes, of which each case would leave a dozen."""
+    displays = [node.GetNthDisplayNode(index) for index in range(node.GetNumberOfDisplayNodes())]
+    for doomed in (node, node.GetStorageNode(), *displays):
+        if doomed and doomed.GetScene():
+            slicer.mrmlScene.RemoveNode(doomed)

@@ -7,6 +7,7 @@ import numpy as np
 import vtk
 from slicer.i18n import tr as _
 
+from AnnotationQALib.state import Tab
 from saakscope.annotation import cavity
 from saakscope.annotation.masks import placed_on, read_mask
 from saakscope.errors import InputError
@@ -63,6 +64,7 @@ class Drafting:
             outside = sum(part["outside_fraction"] for part in result["carried"][0]["segments"])
             if has_mr:
                 case.show_registered_mr(read_image(folder / "mr.nrrd"))
+                self._logic.display.overlay_is_stale = landmarks != self._logic.pairs.landmarks
             step = (
                 f"carried from the MR label ({registration.summary})"
                 f"{', smoothed' if smooth else ''}; {outside:.1%} fell outside the scanned region"
@@ -115,13 +117,13 @@ class Drafting:
         case = self._logic.require_case()
         segments = nodes.segment_ids(self._state.mask)
         open_segment_editor(self._state.mask, self._state.ultrasound, next(iter(segments), None))
-        self._logic.show_layers(editing=True)
+        self._logic.display.show_tab(Tab.MASK)
         self._logic.rows.snap_to(case.ultrasound)
 
     def _replace(self, voxels: Array, step: str) -> None:
         self._logic.require_case().replace_mask(voxels, step)
         self._logic.notice = f"{step[0].upper()}{step[1:]}."
-        self._logic.show_layers()
+        self._logic.display.show_layers()
         self._logic.save()
 
 

@@ -26,7 +26,7 @@ class GradeTab:
         self._area.setContentsMargins(0, 0, 0, 0)
 
         panel.bind(ui.comment, "comment")
-        panel.on_click(ui.placePin, lambda: logic.set_placing(logic.rows.on_click is None))
+        panel.on_click(ui.placePin, lambda: logic.display.set_placing(not logic.display.placing))
         panel.on_click(ui.unpin, sheet.unpin)
         panel.on_click(ui.outline, sheet.toggle_outline)
         panel.on_click(ui.saveGrade, self._save)
@@ -48,11 +48,11 @@ class GradeTab:
             ].text = f"{pointer}{criterion.code}: {criterion.question}"
         for widget in (ui.formArea, ui.comment, ui.placePin, ui.unpin):
             widget.enabled = not sheet.barred
-        ui.placePin.checked = logic.rows.on_click is not None
+        ui.placePin.checked = logic.display.placing
         self._panel.require(ui.saveGrade, ui.gradeMissing, sheet.missing)
         disputed = bool(logic.status) and logic.status.state == State.DISPUTED
         ui.disputeGroup.visible = disputed and not sheet.barred
-        grading = bool(logic.case and logic.case.intact) and logic.state.tab == Tab.GRADE
+        grading = logic.has_case and logic.state.tab == Tab.GRADE
         for shortcut in self._shortcuts:
             shortcut.enabled = grading and bool(self._panel.parent.isEntered)
 

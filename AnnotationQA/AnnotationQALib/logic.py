@@ -9,19 +9,18 @@ import qt
 import slicer
 from slicer.i18n import tr as _
 
-from AnnotationQALib.case import OpenCase, Scans
+from AnnotationQALib.case import OpenCase, Scans, remove_with_helpers
+from AnnotationQALib.display import Display
 from AnnotationQALib.drafting import Drafting
-from AnnotationQALib.pairs import SIDES, PairEditor
+from AnnotationQALib.pairs import PairEditor
 from AnnotationQALib.reporting import Reporting
-from AnnotationQALib.rows import LOWER, UPPER, SliceRows
+from AnnotationQALib.rows import SliceRows
 from AnnotationQALib.sheet import GradeSheet
 from AnnotationQALib.state import CASE_NODES, AnnotationState, Queue, Tab
 from AnnotationQALib.worklist import Worklist
 from saakscope.annotation.study import Status, Study
-from saakscope.annotation.warp import Warp
 from saakscope.errors import InputError
 from saakscope.files.atomic import PathLike
-from saakscope.volume import Array
 from SaakScopeLib.install import ensure_packages
 from SaakScopeLib.logic import ModuleLogic
 from SaakScopeLib.widgets import showing_errors
@@ -46,7 +45,7 @@ class AnnotationQALogic(ModuleLogic[AnnotationState]):
         self.drafting = Drafting(self)
         self.sheet = GradeSheet(self)
         self.reporting = Reporting(self)
-        self._overlay_is_stale = False
+        self.display = Display(self)
         self.autosave = qt.QTimer()
         self.autosave.setSingleShot(True)
         self.autosave.setInterval(_PAUSE_BEFORE_SAVING_MILLISECONDS)
@@ -57,6 +56,10 @@ class AnnotationQALogic(ModuleLogic[AnnotationState]):
     def status(self) -> Status | None:
         """That of the open mask."""
         return self.worklist.statuses[self.case.task.name] if self.worklist and self.case else None
+
+    @property
+    def has_case(self) -> bool:
+        return self.case is not None and self.case.intact
 
     def require_study(self) -> Study:
         if not self.study:
@@ -69,9 +72,11 @@ class AnnotationQALogic(ModuleLogic[AnnotationState]):
         return self.case
 
     def open_study(self, path: PathLike) -> None:
-        """Open a folder in RESECT's naming or a CSV of cases, and go on where the person left off."""
-        ensure_packages("minc")
+        """Open a folder in RESECT's naming or a CSV of cases, where the person left off."""
+        ensure_packages()
         study = Study(path)
+        if any(file.suffix == ".mnc" for t in study.tasks for file in (t.ultrasound, t.mr) if file):
+            ensure_packages("minc")
         worklist = Worklist(study, self.state.person)
         self._close_case()
         self.reporting.remove_tables()
@@ -84,7 +89,7 @@ class AnnotationQALogic(ModuleLogic[AnnotationState]):
         """Write a generated study of three cases to a temporary folder, and open it."""
         from saakscope.phantoms.brain import write_cases
 
-        ensure_packages("minc")
+        ensure_packages()
         folder = tempfile.mkdtemp(prefix="generated-study-", dir=slicer.app.temporaryPath)
         write_cases(folder)
         Study(folder).configure(raters=["rater-a", "rater-b"])
@@ -103,7 +108,7 @@ class AnnotationQALogic(ModuleLogic[AnnotationState]):
             return
         self.save()
         self._cancel_job()
-        self.state.person = name.strip()
+        self.state.person, self.notice = name.strip(), ""
         self.reporting.remove_tables()
         if self.study:
             self._list_again()
@@ -191,40 +196,15 @@ class AnnotationQALogic(ModuleLogic[AnnotationState]):
         self.changed.emit()
 
     def landmarks_changed(self) -> None:
-        self._overlay_is_stale = True
+        self.display.overlay_is_stale = True
         self.autosave.start()
-        self.show_layers()
+        self.display.show_layers()
 
-    def set_placing(self, placing: bool) -> None:
-        """Let clicks in the views place landmarks or, on the Grade tab, pins."""
-        self.rows.on_click = self._place if placing and self.case else None
-        self.changed.emit()
-
-    def show_tab(self, tab: int) -> None:
-        self.state.tab = int(tab)
-        if self.case and self.case.intact:
-            if tab in (Tab.LANDMARKS, Tab.MASK, Tab.GRADE):
-                self.rows.arrange()
-            self.set_placing(False)
-            self.show_layers()
-            self.rows.align_lower()
-
-    def show_layers(self, editing: bool = False) -> None:
-        """Fill the views for the tab: below, the MR as it is for landmarks, else registered."""
-        if not (self.case and self.case.intact):
-            return
-        state, rows = self.state, self.rows
-        pairing = state.tab == Tab.LANDMARKS and not editing
-        if self._overlay_is_stale and not pairing:
-            self._register_mr(self.case)
-        opacity = state.overlay_opacity / 100 if editing or state.tab == Tab.MASK else 0
-        rows.show(UPPER, state.ultrasound, state.registered_mr if opacity else None, opacity)
-        rows.show(LOWER, state.mr if pairing else state.registered_mr)
-        rows.restrict(state.mask, UPPER if pairing else UPPER + LOWER)
-        rows.two_way = not pairing
-        rows.to_lower = (self.pairs.to_mr() if state.linked else None) if pairing else np.eye(4)
-        for node in filter(None, (state.ultrasound_points, state.mr_points, state.proposal)):
-            node.GetDisplayNode().SetVisibility(pairing)
+    def come_back(self) -> None:
+        """Take the views back from another module, and save what was drawn there."""
+        self.display.show_tab(self.state.tab)
+        if self.case and self.case.edited:
+            self.save()
 
     def scene_loaded(self) -> None:
         state = self.state
@@ -244,24 +224,23 @@ class AnnotationQALogic(ModuleLogic[AnnotationState]):
         self.changed.emit()
 
     def forget(self) -> None:
-        with showing_errors():
-            self.save()
+        self.worklist = None  # So that saving touches no view: they may be gone by now.
+        self._save_unasked()
         self._detach()
-        self.study = self.worklist = None
-        self.notice = ""
+        self.study, self.notice = None, ""
 
     def _attach(self, from_scene: bool) -> None:
         self.rows.arrange()
         self.pairs.open(from_scene)
-        self._overlay_is_stale = not (from_scene and self.state.registered_mr)
-        self.show_layers()
+        self.display.overlay_is_stale = not (from_scene and self.state.registered_mr)
+        self.display.show_layers()
         segmentation, events = self.state.mask.GetSegmentation(), slicer.vtkSegmentation
         for event in (
             events.SourceRepresentationModified,
             events.SegmentAdded,
             events.SegmentRemoved,
         ):
-            self.observers.add(segmentation, event, self._mask_edited)
+            self.observers.add(segmentation, event, lambda *event: self.autosave.start())
         self.observers.add(slicer.mrmlScene, slicer.mrmlScene.StartSaveEvent, self._save_unasked)
         self.update_status()
 
@@ -278,7 +257,7 @@ class AnnotationQALogic(ModuleLogic[AnnotationState]):
         self._detach()
         self.state.task = ""
         for node in filter(None, [getattr(self.state, name) for name in CASE_NODES]):
-            slicer.mrmlScene.RemoveNode(node)
+            remove_with_helpers(node)
 
     def _cancel_job(self) -> None:
         if self.job:
@@ -296,30 +275,6 @@ class AnnotationQALogic(ModuleLogic[AnnotationState]):
     def _list_again(self) -> None:
         self.worklist = Worklist(self.require_study(), self.state.person)
         self.update_status()
-
-    def _register_mr(self, case: OpenCase) -> None:
-        self._overlay_is_stale = False
-        try:
-            if (warp := self.pairs.guide()) is None:
-                raise InputError(self.pairs.problem)
-            case.register_mr(warp)
-        except InputError as error:
-            case.register_mr(Warp(np.eye(4)))
-            if self.state.mr:
-                self.notice = _("The MR is shown unregistered: {cause}.").format(cause=error)
-
-    def _place(self, row: tuple[str, ...], point: Array) -> None:
-        with showing_errors():
-            if self.state.tab == Tab.GRADE:
-                self.sheet.pin(point)
-                self.set_placing(False)
-            else:
-                self.pairs.place(next(side for side in SIDES if SIDES[side] == row), point)
-
-    def _mask_edited(self, *event: Any) -> None:
-        if self.case:
-            self.case.edited = True
-            self.autosave.start()
 
     def _save_unasked(self, *event: Any) -> None:
         with showing_errors():

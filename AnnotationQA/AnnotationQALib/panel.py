@@ -39,7 +39,7 @@ class AnnotationQAWidget(Panel):
         self.on_click(ui.resume, lambda: self._open(Path(_remembered(_LAST_STUDY))))
         self.on_click(ui.loadExample, logic.load_example)
         self.on_click(ui.reload, logic.reload)
-        for button, keys, direction in ((ui.previous, "Ctrl+Left", -1), (ui.next, "Ctrl+Right", 1)):
+        for button, keys, direction in ((ui.previous, "Ctrl+B", -1), (ui.next, "Ctrl+N", 1)):
             self.on_click(button, partial(logic.step, direction))
             self.shortcut(keys, partial(logic.step, direction))
         self.bind(ui.queue, "queue")
@@ -49,12 +49,11 @@ class AnnotationQAWidget(Panel):
 
     def enter(self) -> None:
         super().enter()
-        self.guarded(self.logic.show_layers)()
+        self.guarded(self.logic.come_back)()
 
     def exit(self) -> None:
-        self.logic.set_placing(False)
+        self.logic.display.set_placing(False)
         super().exit()
-        self.guarded(self.logic.save)()
 
     def refresh(self) -> None:
         ui, logic, state = self.ui, self.logic, self.logic.state
@@ -78,7 +77,7 @@ class AnnotationQAWidget(Panel):
 
         ui.tabs.currentIndex = state.tab
         for tab in (Tab.LANDMARKS, Tab.MASK, Tab.GRADE):
-            ui.tabs.widget(int(tab)).enabled = bool(logic.case and logic.case.intact)
+            ui.tabs.widget(int(tab)).enabled = logic.has_case
         for part in self._parts:
             part.refresh()
 
@@ -120,7 +119,7 @@ class AnnotationQAWidget(Panel):
     def _on_mask(self, row: int, column: int) -> None:
         name = self._masks.rows[row][0]
         try:
-            if not (name == self.logic.state.task and self.logic.case and self.logic.case.intact):
+            if not (name == self.logic.state.task and self.logic.has_case):
                 with slicer.util.WaitCursor():
                     self.logic.open_task(name)
         finally:
@@ -128,7 +127,7 @@ class AnnotationQAWidget(Panel):
 
     def _on_tab(self, index: int) -> None:
         if index != self.logic.state.tab:
-            self.logic.show_tab(index)
+            self.logic.display.show_tab(index)
 
 
 def _remembered(key: str) -> str:

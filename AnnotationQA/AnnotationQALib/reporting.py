@@ -33,7 +33,8 @@ class Reporting:
 
         def finish(result: dict[str, Any]) -> None:
             for name in TABLES:
-                header, rows = result["columns"][name], [list(r.values()) for r in result[name]]
+                header = result["columns"][name]
+                rows = [["" if x is None else x for x in row.values()] for row in result[name]]
                 node = table_to_node(header, rows, f"Report: {name}", self.table(name))
                 self._state.node.SetNodeReferenceID(_ROLE.format(name), node.GetID())
             show_table(self.table(show))
@@ -52,7 +53,7 @@ class Reporting:
         )
 
     def export(self, folder: Path | None = None) -> Job:
-        """Write the passed masks, or all submitted ones, by default to the study's export folder."""
+        """Write the passed masks, or all submitted ones; by default into the study."""
         folder = folder or self._logic.require_study().folder / "export"
 
         def finish(result: dict[str, Any]) -> None:

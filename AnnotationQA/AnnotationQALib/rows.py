@@ -148,7 +148,7 @@ def _widget(name: str) -> Any:
 
 
 def _node(name: str) -> Any:
-    return _widget(name).mrmlSliceNode()
+    return slicer.mrmlScene.GetSingletonNode(name, "vtkMRMLSliceNode")
 
 
 def _pose_of(node: Any) -> Array:

@@ -8,7 +8,7 @@ from saakscope.annotation.records import encode
 from saakscope.annotation.study import Status, Study
 from saakscope.annotation.verdict import State
 from saakscope.errors import InputError
-from saakscope.files.atomic import PathLike, atomic_path, write_text
+from saakscope.files.atomic import PathLike, atomic_path, together, write_text
 from saakscope.progress import Progress, silent
 
 _HANDED_IN = (State.AWAITING, State.EMPTY, State.PASSED, State.DISPUTED, State.NEEDS_REVISION)
@@ -28,7 +28,7 @@ def export_masks(
     viewer: str | None = None,
     progress: Progress = silent,
 ) -> Exported:
-    """Write ``CASE/NAME.nii.gz`` and ``CASE/NAME.json`` for each passed, or each submitted, mask."""
+    """Write ``CASE/NAME.nii.gz`` and ``CASE/NAME.json`` for each passed or submitted mask."""
     wanted = (State.PASSED,) if only_passed else _HANDED_IN
     targets = [
         (status, Path(folder, status.task.case, f"{status.task.name}.nii.gz"))
@@ -62,8 +62,7 @@ def _refuse_inputs(study: Study, folder: Path, targets: list[Path]) -> None:
 def _write(study: Study, status: Status, path: Path) -> None:
     masks = study.masks(status.task)
     revision = status.revision if status.revision.number else masks.latest()
-    with atomic_path(path) as scratch:
-        shutil.copyfile(masks.file(revision), scratch)
+    masks.load(revision)  # The record must not vouch for a file that was overwritten.
     record = {
         "mask": status.task.name,
         "state": status.state,
@@ -75,4 +74,6 @@ def _write(study: Study, status: Status, path: Path) -> None:
         "steps": revision.steps,
         "grades": [asdict(grade) for grade in status.grades],
     }
-    write_text(path.with_name(f"{status.task.name}.json"), encode("export", record))
+    with together(), atomic_path(path) as scratch:
+        shutil.copyfile(masks.file(revision), scratch)
+        write_text(path.with_name(f"{status.task.name}.json"), encode("export", record))

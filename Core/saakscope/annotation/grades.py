@@ -79,19 +79,12 @@ class GradeBook:
 
     def append(self, grade: Grade) -> Grade:
         """Return only once the grade is on disk. Earlier bytes are never touched."""
-        self.folder.mkdir(exist_ok=True)
         path = self.folder / f"{file_stem(grade.rater)}.jsonl"
-        line = encode("grade", asdict(grade), indent=None).encode()
-        with path.open("ab+") as file:
-            if file.tell():
-                file.seek(-1, os.SEEK_END)
-                # A save that was cut short left half a line, which must not swallow this one.
-                line = line if file.read(1) == b"\n" else b"\n" + line
-            file.write(line)
-            file.flush()
-            os.fsync(file.fileno())
-        sync_folder(self.folder)
-        sync_folder(self.folder.parent)
+        try:
+            self.folder.mkdir(exist_ok=True)
+            _append_line(path, encode("grade", asdict(grade), indent=None).encode())
+        except OSError as error:
+            raise InputError(f"{path}: the grade was not saved: {error.strerror}") from error
         return grade
 
     def _parse(self, line: bytes, where: str) -> Grade | None:
@@ -102,6 +95,19 @@ class GradeBook:
             if line.endswith(b"\n"):
                 self.warnings.append(f"{where} was passed over: {error}")
             return None
+
+
+def _append_line(path: Path, line: bytes) -> None:
+    with path.open("ab+") as file:
+        if file.tell():
+            file.seek(-1, os.SEEK_END)
+            # A save that was cut short left half a line, which must not swallow this one.
+            line = line if file.read(1) == b"\n" else b"\n" + line
+        file.write(line)
+        file.flush()
+        os.fsync(file.fileno())
+    sync_folder(path.parent)
+    sync_folder(path.parent.parent)
 
 
 def _grade_from(*, time: str, id: str, **fields: Any) -> Grade:

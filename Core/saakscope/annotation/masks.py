@@ -120,12 +120,15 @@ class MaskStore:
         revision = replace(base, number=base.number + 1, by=by, time=now(), hash=fingerprint(mask))
         if revision.hash != base.hash:
             steps = [f"{by}: {step}" for step in steps or ["edited"]]
+            authors = [*(name for name in base.authors if not same_person(name, by)), by]
+            # Undoing a slip of the brush makes nobody an author.
+            restored = [s["authors"] for s in base.submissions if s["hash"] == revision.hash]
             revision = replace(
                 revision,
                 affine=mask.affine.tolist(),
                 volume_ml=int(np.count_nonzero(mask.voxels)) * mask.voxel_volume / 1000,
                 voxels_in=revision.number,
-                authors=[*(name for name in base.authors if not same_person(name, by)), by],
+                authors=restored[-1] if restored else authors,
                 steps=[*base.steps, *(steps if steps != list(base.steps[-1:]) else ())],
             )
         return self._handed_in(revision, mask) if submit and not revision.submitted else revision
@@ -141,19 +144,19 @@ class MaskStore:
         """Measure against each annotator's last submission now, so that reports read no image."""
         submission = {
             "revision": revision.number,
-            "author": revision.authors[-1],
+            "authors": revision.authors,
             "hash": revision.hash,
             "empty": not revision.volume_ml,
         }
         comparisons = [
             {
                 "from_revision": earlier["revision"],
-                "from_author": earlier["author"],
+                "from_author": earlier["authors"][-1],
                 "to_revision": revision.number,
-                "to_author": submission["author"],
+                "to_author": revision.authors[-1],
                 **_compare(mask, self.load(self.history.read(earlier["revision"]))),
             }
-            for earlier in {entry["author"]: entry for entry in revision.submissions}.values()
+            for earlier in {entry["authors"][-1]: entry for entry in revision.submissions}.values()
         ]
         return replace(
             revision,

@@ -5,6 +5,7 @@ import json
 import os
 import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, TypeVar
@@ -53,9 +54,9 @@ def file_stem(name: str) -> str:
 
 
 def sync_folder(folder: Path) -> None:
-    """Make a new entry survive a power cut. Windows has no such call, and needs none."""
-    if hasattr(os, "O_DIRECTORY"):
-        handle = os.open(folder, os.O_DIRECTORY)
+    """Make a new entry survive a power cut. Windows and some network drives can't do this."""
+    with suppress(OSError):
+        handle = os.open(folder, os.O_RDONLY)
         try:
             os.fsync(handle)
         finally:

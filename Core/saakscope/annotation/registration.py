@@ -93,16 +93,23 @@ def register(
     used = ~np.isin(np.arange(len(mr)), list(excluded))
     warp = fit(mr[used], ultrasound[used], method)
     fitter, dimensions = _FITS[method]
-    predicted = warp.forward(mr)
-    for index in np.flatnonzero(used):
-        rest = used & (np.arange(len(mr)) != index)
+
+    def miss(index: int, among: Array) -> float:
+        rest = among & (np.arange(len(mr)) != index)
         refit = fitter if _dimensions(mr[rest]) >= 2 else fits.fit_shift
-        predicted[index] = refit(mr[rest], ultrasound[rest]).forward(mr[index])
-    error = np.linalg.norm(predicted - ultrasound, axis=1)
-    outliers = used & (error > max(_OUTLIER_RATIO * np.median(error[used]), _PLACEMENT_MM))
+        predicted = refit(mr[rest], ultrasound[rest]).forward(mr[index])
+        return float(np.linalg.norm(predicted - ultrasound[index]))
+
+    error = np.array([miss(index, used) for index in range(len(mr))])
+
+    # A blunder spoils its neighbours' errors too, so each is tried again without the worse ones.
+    outliers = np.zeros_like(used)
+    limit = max(_OUTLIER_RATIO * np.median(error[used]), _PLACEMENT_MM)
+    for index in (i for i in np.argsort(-error) if used[i] and error[i] > limit):
+        outliers[index] = miss(index, used & ~outliers) > limit
 
     warnings = [
-        f"pair {index + 1} is {error[index]:.1f} mm from where the others put it; check or exclude it"
+        f"pair {index + 1} is {error[index]:.1f} mm from where the others put it; check it"
         for index in np.flatnonzero(outliers)
     ]
     if used.sum() == dimensions + 1:

@@ -12,7 +12,7 @@ import numpy as np
 
 from saakscope.annotation.agreement import intraclass_correlation, weighted_kappa
 from saakscope.annotation.settings import SCALE, Settings
-from saakscope.annotation.study import Status, Study
+from saakscope.annotation.study import HIDDEN, Status, Study
 from saakscope.annotation.verdict import State, scores_on
 from saakscope.files.atomic import together
 from saakscope.files.pages import write_page
@@ -81,6 +81,8 @@ def build_report(study: Study, viewer: str | None = None) -> Report:
             f"a mask needs {settings.raters_needed} raters, but the study lists "
             f"{len(settings.raters)}, so none can pass"
         )
+    if hidden := sum(status.reason == HIDDEN for status in statuses):
+        warnings.append(f"masks whose grades are left out until {viewer} has graded them: {hidden}")
     states = {str(state): counts[state] for state in State}
     return Report(states, dict(zip(TABLES, tables, strict=True)), warnings)
 

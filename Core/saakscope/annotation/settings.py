@@ -61,6 +61,8 @@ class Settings:
     def __post_init__(self) -> None:
         if isinstance(self.raters, str):
             raise InputError('"raters" must be a list of names')
+        if not isinstance(self.cases, str | None):
+            raise InputError('"cases" must be the name of a table')
         _refuse_blank_or_repeated("rater", self.raters)
         _refuse_blank_or_repeated("criterion", (c.code for c in (*self.criteria, EMPTINESS)))
         if not isinstance(self.raters_needed, int) or self.raters_needed < 1:

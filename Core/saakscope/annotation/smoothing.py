@@ -1,5 +1,7 @@
 """Take the voxel steps out of a mask: those of the MR's grid, and those of its own."""
 
+import itertools
+
 import numpy as np
 from scipy import ndimage
 
@@ -25,7 +27,19 @@ def level_set(mask: Volume) -> Volume:
     lost = np.clip((np.abs(miss) - 0.45) * 8, 0, 1) * miss
     affine = cropped.affine.copy()
     affine[:3, 3] = cropped.to_world([-_MARGIN] * 3)
-    return Volume(field + lost, affine)
+    field += lost
+    return Volume(field * (0.5 / _level_of_equal_volume(field, inside)), affine)
+
+
+def _level_of_equal_volume(field: Array, inside: Array) -> float:
+    """The level at which the interpolated field encloses as much as the voxels do."""
+    near_surface = np.abs(field - 0.5) < 0.45
+    if not near_surface.any():
+        return 0.5
+    within_voxel = np.array(list(itertools.product((-0.29, 0.29), repeat=3)))
+    points = np.argwhere(near_surface)[:, None] + within_voxel
+    values = ndimage.map_coordinates(field, points.reshape(-1, 3).T, order=1)
+    return float(np.clip(np.quantile(values, 1 - inside[near_surface].mean()), 0.35, 0.55))
 
 
 def smooth_mask(mask: Volume) -> Array:

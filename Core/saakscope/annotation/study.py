@@ -17,6 +17,8 @@ from saakscope.files.atomic import PathLike, write_text
 if TYPE_CHECKING:
     from saakscope.annotation.landmarks import LandmarkStore
 
+HIDDEN = "hidden until you have graded it"
+
 
 @dataclass(frozen=True)
 class Status:
@@ -175,7 +177,7 @@ class Study:
             history = [grade for grade in history if grade.hash in {g.hash for g in own}]
             if not any(grade in own for grade in grades):
                 to_grade = is_rater and verdict.state in (State.AWAITING, State.DISPUTED)
-                hidden = "hidden until you have graded it" if grades else ""
+                hidden = HIDDEN if grades else ""
                 grades, verdict = [], Verdict(State.AWAITING, hidden)
 
         state = verdict.state if revision.submitted else State.DRAFT

@@ -33,7 +33,7 @@ class Brain:
 
     @cached_property
     def tumour_centre(self) -> Array:
-        return np.asarray([15.0, 8.0, 11.0] + self._random("centre").uniform(-3, 3, 3))
+        return np.asarray(self._random("centre").uniform([12, 5, 8], [18, 11, 14]))
 
     def to_mr(self, points: Array) -> Array:
         """The true warp: where the tissue at these ultrasound points was in the MR."""
@@ -112,7 +112,7 @@ class Brain:
 
     def _ultrasound_grid(self) -> Volume:
         """A cube around the tumour whose first axis is the beam, tilted as a probe would be."""
-        tilt = Rotation.from_euler("yx", [32, -18] + self._random("probe").uniform(-6, 6, 2), True)
+        tilt = Rotation.from_euler("yx", self._random("probe").uniform([26, -24], [38, -12]), True)
         axes = tilt.as_matrix() @ [[0, 0, 1], [0, 1, 0], [-1, 0, 0]]
         affine = np.eye(4)
         affine[:3, :3] = axes * _SWEEP_MM / self.ultrasound_side

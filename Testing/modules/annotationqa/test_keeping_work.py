@@ -1,0 +1,143 @@
+"""Drafts survive pauses, changes of case, other people and saved scenes."""
+
+import numpy as np
+import slicer
+
+from saakscope.annotation.study import Study
+from saakscope.phantoms.brain import Brain
+
+MASK = "Case1-US-before-tumor"
+TRUTH = Brain(1, 64).true_mask()
+
+
+def store(folder):
+    study = Study(folder)
+    return study.masks(study.task(MASK))
+
+
+def saved(folder):
+    return store(folder).load(store(folder).latest()).voxels
+
+
+def paint_and_stay(app, desk):
+    app.click(desk.ui.edit)
+    app.paint(TRUTH.voxels, "tumor")
+
+
+def test_a_draft_saves_itself_in_a_pause(app, desk, folder):
+    desk.logic.autosave.setInterval(20)
+    paint_and_stay(app, desk)
+    app.wait_until(lambda: store(folder).latest().number, 10)
+    assert np.array_equal(saved(folder), TRUTH.voxels)
+
+
+def test_a_draft_is_saved_on_changing_case_even_if_hidden(app, desk, folder):
+    desk.paint(TRUTH.voxels)
+    desk.logic.sheet.toggle_outline()
+    nodes = slicer.mrmlScene.GetNumberOfNodes()
+    app.click(desk.ui.next)
+    assert not desk.logic.case.mask.voxels.any()
+    app.click(desk.ui.previous)
+    assert np.array_equal(desk.logic.case.mask.voxels, TRUTH.voxels)
+    assert store(folder).latest().number == 1
+    assert slicer.mrmlScene.GetNumberOfNodes() <= nodes
+
+
+def test_closing_the_scene_saves_and_resume_returns_to_the_mask(app, desk, folder):
+    paint_and_stay(app, desk)
+    app.close_scene()
+    assert np.array_equal(saved(folder), TRUTH.voxels)
+    app.open("AnnotationQA")
+    assert desk.states == {}
+    app.click(desk.ui.resume)
+    desk.open_mask("Case3-US-after-resection")
+    app.close_scene()
+    app.click(desk.ui.resume)
+    assert (desk.logic.state.person, desk.logic.state.task) == (
+        "annotator",
+        "Case3-US-after-resection",
+    )
+
+
+def test_quitting_saves(app, desk, folder):
+    paint_and_stay(app, desk)
+    app.quit()
+    assert np.array_equal(saved(folder), TRUTH.voxels)
+
+
+def test_saving_over_a_newer_revision_is_refused_and_loses_neither(app, desk, folder):
+    theirs = TRUTH.with_voxels(np.roll(TRUTH.voxels, 3, 0))
+    store(folder).save(theirs, "colleague", store(folder).latest())
+    desk.paint(TRUTH.voxels)
+    assert "colleague saved revision 1" in app.take_message()
+    app.click(desk.ui.next)
+    assert "colleague saved revision 1" in app.take_message()
+    assert desk.logic.state.task == MASK
+    app.click(desk.ui.reload)
+    assert np.array_equal(desk.logic.case.mask.voxels, theirs.voxels)
+    assert slicer.util.getNode(f"{MASK} (unsaved)").GetSegmentation().GetNumberOfSegments() == 1
+    assert "kept in the scene" in desk.ui.notice.text
+
+
+def test_a_saved_scene_keeps_the_case_and_a_half_filled_form(app, desk, folder, tmp_path):
+    app.click(desk.ui.worstPair)
+    app.click(desk.ui.excludePair)
+    desk.paint(TRUTH.voxels)
+    app.click(desk.ui.submit)
+    desk.become("rater-a")
+    app.choose(desk.ui.tabs, "Grade")
+    app.click(desk.panel.grade_tab.buttons["SMT", 4])
+    app.enter(desk.ui.comment, "so far")
+    desk.logic.sheet.pin()
+
+    app.save_and_reopen(tmp_path)
+    assert desk.states[MASK] == "awaiting grades"
+    assert app.rows(desk.ui.pairTable)[6][3] == "excluded"
+    assert desk.panel.grade_tab.buttons["SMT", 4].checked
+    for key in ("3", "3", "Return"):
+        app.press(key)
+    study = Study(folder)
+    (grade,) = study.status(study.task(MASK)).grades
+    assert (grade.comment, len(grade.pins), store(folder).latest().number) == ("so far", 1, 1)
+
+
+def test_a_scene_whose_study_has_gone_says_so(app, desk, folder, tmp_path):
+    path = str(tmp_path / "scene.mrb")
+    slicer.util.saveScene(path, {})
+    app.close_scene()
+    folder.rename(tmp_path / "moved")
+    slicer.util.loadScene(path, {})
+    assert "can't be opened" in desk.ui.notice.text
+
+
+def test_closing_the_scene_or_changing_case_cancels_a_job(app, desk, folder):
+    job = desk.logic.drafting.carry()
+    app.click(desk.ui.next)
+    assert not job.running
+    app.click(desk.ui.previous)
+    job = desk.logic.drafting.carry()
+    app.close_scene()
+    assert not job.running
+    assert store(folder).latest().number == 0
+
+
+def test_deleted_nodes_and_a_damaged_scan_leave_the_study_usable(app, desk, folder):
+    slicer.mrmlScene.RemoveNode(desk.logic.state.ultrasound)
+    assert not desk.ui.edit.enabled
+    desk.open_mask(MASK)
+    assert desk.ui.edit.enabled
+    (folder / "Case2/US/Case2-US-after.nii.gz").write_bytes(b"cut")
+    desk.open_mask("Case2-US-after-resection")
+    assert "Case2-US-after.nii.gz" in app.take_message()
+    assert desk.logic.state.task == MASK
+
+
+def test_a_shared_parent_transform_does_not_move_the_saved_mask(app, desk, folder):
+    desk.paint(TRUTH.voxels)
+    transform = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLLinearTransformNode")
+    slicer.util.updateTransformMatrixFromArray(transform, np.eye(4) + 5 * np.eye(4, k=3))
+    for node in (desk.logic.state.ultrasound, desk.logic.state.mask):
+        node.SetAndObserveTransformNodeID(transform.GetID())
+    app.click(desk.ui.submit)
+    assert store(folder).load(store(folder).latest()).same_grid(TRUTH)
+    assert np.array_equal(saved(folder), TRUTH.voxels)
