@@ -14,10 +14,10 @@ import qt
 import slicer
 from slicer.i18n import tr as _
 
-import saakscope
 from saakscope.cli.terminal import PROGRESS_PREFIX
 from saakscope.errors import InputError
 from SaakScopeLib.events import Event
+from SaakScopeLib.processes import Launcher
 
 Prepare = Callable[[Path], Sequence[object]]
 """Writes a job's inputs into its temporary folder, and returns the command's arguments."""
@@ -46,15 +46,13 @@ class Job:
         self._finish = finish
         self._allowed = allowed
         self._partial_line = b""
-        # With a parent it outlives this object, which may end within one of its signals.
-        self._process = qt.QProcess(slicer.app)
 
-    def start(self, prepare: Prepare) -> None:
+    def start(self, prepare: Prepare, launcher: Launcher) -> None:
         self._folder = Path(tempfile.mkdtemp(prefix="saakscope-", dir=slicer.app.temporaryPath))
         try:
-            self._launch([str(argument) for argument in prepare(self._folder)])
+            self._process = launcher.launch([*map(str, prepare(self._folder)), "--json", "--job"])
         except BaseException:
-            self._end()
+            shutil.rmtree(self._folder, ignore_errors=True)
             raise
         self.running = True
         for sender, signal, slot in self._connections():
@@ -81,21 +79,6 @@ class Job:
             slicer.app.processEvents()
         if self.error:
             raise self.error
-
-    def _launch(self, arguments: list[str]) -> None:
-        environment = qt.QProcessEnvironment.systemEnvironment()
-        search = [str(Path(saakscope.__file__).parents[1]), environment.value("PYTHONPATH")]
-        environment.insert("PYTHONPATH", os.pathsep.join(filter(None, search)))
-        environment.insert("PYTHONIOENCODING", "utf-8")
-        self._process.setProcessEnvironment(environment)
-        self._process.start(
-            shutil.which("PythonSlicer") or "PythonSlicer",
-            ["-P", "-m", "saakscope", *arguments, "--json", "--job"],
-        )
-        if not self._process.waitForStarted():
-            raise InputError(
-                _("Could not start PythonSlicer: {cause}").format(cause=self._process.errorString())
-            )
 
     def _connections(self) -> list[tuple[Any, str, Callable[..., None]]]:
         return [

@@ -12,6 +12,7 @@ from saakscope.errors import InputError
 from SaakScopeLib.events import Event, Observers
 from SaakScopeLib.install import ensure_packages
 from SaakScopeLib.jobs import Finish, Job, Prepare
+from SaakScopeLib.processes import Launcher
 from SaakScopeLib.state import State
 
 ModuleState = TypeVar("ModuleState", bound=State)
@@ -28,6 +29,7 @@ class ModuleLogic(ScriptedLoadableModuleLogic, Generic[ModuleState]):
         """Emitted whenever a panel may have something else to show."""
         self.job_started = Event()
         self.job: Job | None = None
+        self.launcher = Launcher()
         self.observers = Observers()
         """For subclasses; cleared when the scene closes."""
         self.state = self.state_class(self._state_node)
@@ -78,7 +80,7 @@ class ModuleLogic(ScriptedLoadableModuleLogic, Generic[ModuleState]):
         ensure_packages(*extras)
         job = Job(finish, allowed)
         job.ended.connect(self._on_job_ended)
-        job.start(prepare)
+        job.start(prepare, self.launcher)
         self.job = job
         self.job_started.emit(job)
         self._announce()
@@ -98,6 +100,7 @@ class ModuleLogic(ScriptedLoadableModuleLogic, Generic[ModuleState]):
     def _let_go(self) -> None:
         if self.job:
             self.job.cancel()
+        self.launcher.stand_down()
         self.observers.clear()
         while self._watching:
             self._watching.popitem()[1][1].clear()

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import slicer
 from numpy.typing import ArrayLike
 
@@ -38,6 +39,23 @@ def turn_slices_to(node: Any) -> None:
 def jump_to(point: ArrayLike) -> None:
     """Move all slices through a RAS point, without panning them."""
     slicer.modules.markups.logic().JumpSlicesToLocation(*as_point(point), False)
+
+
+def frame_in_3d(node: Any) -> None:
+    """Fit a node into the first 3D view, seen from the same side as before."""
+    bounds = [0.0] * 6
+    node.GetRASBounds(bounds)
+    low, high = np.reshape(bounds, (3, 2)).T
+    widget = slicer.app.layoutManager().threeDWidget(0)
+    if not widget or (high < low).any():
+        return
+    camera, centre = widget.threeDView().cameraNode(), (low + high) / 2
+    away = np.subtract(camera.GetPosition(), camera.GetFocalPoint())
+    reach = np.linalg.norm(high - low) / 2 / np.tan(np.radians(camera.GetViewAngle() / 2))
+    with slicer.util.NodeModify(camera):
+        camera.SetFocalPoint(as_point(centre))
+        camera.SetPosition(as_point(centre + away / np.linalg.norm(away) * reach))
+    widget.threeDView().resetFocalPoint()  # Moves the box and the clipping range along.
 
 
 def open_segment_editor(segmentation: Any, volume: Any, segment_id: str | None = None) -> None:

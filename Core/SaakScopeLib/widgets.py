@@ -58,14 +58,15 @@ def fill_table(table: Any, header: Sequence[str], rows: Sequence[Sequence[object
     table.setSelectionBehavior(qt.QAbstractItemView.SelectRows)
     table.verticalHeader().hide()
     table.verticalHeader().setDefaultSectionSize(table.fontMetrics().height() + _ROW_PADDING)
-    table.horizontalHeader().setStretchLastSection(True)
     table.setColumnCount(len(header))
     table.setHorizontalHeaderLabels(list(header))
     table.setRowCount(len(rows))
     for row, cells in enumerate(rows):
         for column, cell in enumerate(cells):
             table.setItem(row, column, qt.QTableWidgetItem("-" if cell is None else str(cell)))
+    table.horizontalHeader().setStretchLastSection(False)
     table.resizeColumnsToContents()
+    table.horizontalHeader().setStretchLastSection(True)
 
 
 def ask_open_path(title: str, name_filter: str) -> Path | None:

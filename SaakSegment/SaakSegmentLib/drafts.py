@@ -14,18 +14,20 @@ from saakscope.segment.planes import Plane
 from saakscope.segmentation import Segment, Segmentation
 from saakscope.volume import Volume
 from SaakScopeLib import grids, nodes
+from SaakScopeLib.logic import ModuleLogic
 from SaakSegmentLib.drawing import DRAFT_ROLE, DRAFT_SLICES, TO_DRAW, DrawingAid
 from SaakSegmentLib.presets import BONE, SOFT_TISSUE
 from SaakSegmentLib.results import made_from
 from SaakSegmentLib.state import SegmentState
 from SaakSegmentLib.survey import ACCEPTED, EMPTY
 
+_ENGINE = ("saakscope.files.itk_formats", "saakscope.segment.slices.engine", "sklearn.ensemble")
 _WAITING = _("Accept or discard the draft first.")
 
 
 class Drafts:
-    def __init__(self, state: SegmentState, aid: DrawingAid) -> None:
-        self._state, self._aid = state, aid
+    def __init__(self, logic: ModuleLogic[SegmentState], aid: DrawingAid) -> None:
+        self._state, self._launcher, self._aid = logic.state, logic.launcher, aid
 
     @property
     def offers_thresholds(self) -> bool:
@@ -71,9 +73,13 @@ class Drafts:
             self._merge(draft, planes)
             for key, more in ((ACCEPTED, planes), (EMPTY, blank)):
                 scan.note_planes(drawing, key, [*scan.noted_planes(drawing, key), *more])
-        self.discard()
+        self._close()
 
     def discard(self) -> None:
+        self._launcher.stand_down()
+        self._close()
+
+    def _close(self) -> None:
         if self._state.result:
             self._state.result.GetDisplayNode().SetVisibility2D(True)
         slicer.mrmlScene.RemoveNode(self._aid.draft)
@@ -108,7 +114,8 @@ class Drafts:
         )
         scan.note_planes(draft, DRAFT_SLICES, planes)
         drawing.SetNodeReferenceID(DRAFT_ROLE, draft.GetID())
-        self._aid.edit(planes[0])
+        self._aid.edit()
+        self._launcher.get_ready(*_ENGINE)
 
     def _merge(self, draft: Any, planes: Sequence[Plane]) -> None:
         scan, drawing = self._aid.scan, self._state.drawing

@@ -32,10 +32,13 @@ class DrawingAid:
     def __init__(self, logic: ModuleLogic[SegmentState]) -> None:
         self._logic, self._state = logic, logic.state
         self._surveyed: tuple[object, Survey] | None = None
-        edits = slicer.vtkSegmentation
-        logic.watch(
-            "drawing", edits.SourceRepresentationModified, edits.SegmentAdded, edits.SegmentRemoved
+        edits, moved = (
+            slicer.vtkSegmentation,
+            slicer.vtkMRMLTransformableNode.TransformModifiedEvent,
         )
+        painted = (edits.SourceRepresentationModified, edits.SegmentAdded, edits.SegmentRemoved)
+        logic.watch("drawing", moved, *painted)
+        logic.watch("image", moved, slicer.vtkMRMLVolumeNode.ImageDataModifiedEvent)
 
     @property
     def scan(self) -> Scan:
@@ -102,6 +105,9 @@ class DrawingAid:
         node.GetDisplayNode().SetVisibility(True)
         if self._state.result and self._state.result is not node:
             self._state.result.GetDisplayNode().SetVisibility2D(False)
+        drafted = [row.plane for row in self.rows() if row.status == DRAFT]
+        if drafted and plane not in drafted:
+            plane = drafted[0]
         if plane:
             self.go_to(plane)
         views.open_segment_editor(

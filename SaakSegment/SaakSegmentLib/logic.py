@@ -35,7 +35,7 @@ class SaakSegmentLogic(ModuleLogic[SegmentState]):
     def __init__(self) -> None:
         super().__init__()
         self.drawing = DrawingAid(self)
-        self.drafts = Drafts(self.state, self.drawing)
+        self.drafts = Drafts(self, self.drawing)
         self.results = Results(self)
         self.start = StartingPlace(self)
 

@@ -68,7 +68,7 @@ class Results:
             _show(result)
             self.show_uncertainty(state.show_uncertainty and bool(state.uncertainty))
             if not updated:
-                slicer.util.resetThreeDViews()
+                views.frame_in_3d(result)
 
     def show_uncertainty(self, shown: bool) -> None:
         """Lay the doubtful voxels over the slices; the result is then drawn in outline."""

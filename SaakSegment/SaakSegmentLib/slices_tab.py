@@ -65,6 +65,8 @@ class SlicesTab:
         return dict(enumerate(self._rows)).get(self.ui.slicesTable.currentRow())
 
     def _show_rows(self, rows: list[SliceRow]) -> None:
+        if [row.plane for row in rows] != [row.plane for row in self._rows]:
+            self.ui.slicesTable.setCurrentCell(-1, -1)
         self._rows = rows
         grid = self._logic.drawing.scan.grid if rows else None
         cells = [(row.plane.name(grid), row.status) for row in rows] if grid else []

@@ -15,6 +15,7 @@ from benchmarks.measuring import Figure, Section, markdown_table, run_saakscope
 from saakscope.files.images import read_image, write_image
 
 REPEATS = 3
+CORRECTING_SECONDS = 3
 SEGMENT, UPDATE, COMMAND = "Segment", "Accept the draft and update", "The command line alone"
 LOOK = "Draw all four views"
 
@@ -31,7 +32,8 @@ def measure(data, scratch):
             "The SaakSegment module",
             "Clicks in the test host on `nasal` with six axial slices drawn, each timed until the "
             f"result is in the scene with its 3D surfaces (medians of {REPEATS}), and once on the "
-            "350 x 350 x 150 window of `head-ct` with three. The host draws its views in software, "
+            "350 x 350 x 150 window of `head-ct` with three. Correcting a slice is given "
+            f"{CORRECTING_SECONDS} s, in which the engine loads. The host draws its views in software, "
             "where Slicer uses the graphics card.",
             [
                 Figure("Added to the command line's time", small[SEGMENT] - small[COMMAND], "s", 2),
@@ -88,6 +90,7 @@ def time_actions(app, image, truth, slices, preset, scratch, repeats):
         corrected = np.zeros(truth.shape, bool)
         corrected[plane.box] = truth[plane.box] == 1
         app.paint(image.with_voxels(corrected), segments[0].name)
+        app.wait(CORRECTING_SECONDS)
         app.open("SaakSegment")
         timed(UPDATE, run, ui.acceptButton, ui.segmentButton)
         timed(LOOK, look)

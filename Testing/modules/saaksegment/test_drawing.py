@@ -113,7 +113,6 @@ def test_the_list_follows_parent_transforms(app, drawn, warped):
     else:
         put_under_linear(rigid_matrix((0, 0, 0), (0, 0, 3)), state.drawing)
         expected = [[f"axial slice {index}", "drawn"] for index in (10, 18, 26)]
-    drawn.logic.changed.emit()
     assert app.rows(drawn.ui.slicesTable) == expected
 
 

@@ -128,6 +128,24 @@ def test_a_script_that_waits_gets_the_failure_without_temporary_paths(panel):
     assert slicer.app.temporaryPath not in str(failure.value)
 
 
+def test_a_process_that_was_got_ready_runs_the_next_job_or_ends_with_the_scene(
+    app, panel, tmp_path
+):
+    path, results = tmp_path / "é.seg.nrrd", []
+    write_segmentation(path, Segmentation.from_labels(Volume.from_spacing(np.ones((3, 3, 3), int))))
+    # The absent module's name lets `leftovers` find the process.
+    panel.logic.launcher.get_ready("saakscope.scores", f"absent.{slicer.app.temporaryPath}")
+    app.wait_until(lambda: len(leftovers()) == 2)
+    job = panel.logic.start_job(lambda _: ["compare", path, path], lambda r, _: results.append(r))
+    job.wait()
+    assert results[0]["mean_dice"] == 1
+    assert not leftovers()
+    panel.logic.launcher.get_ready(f"absent.{slicer.app.temporaryPath}")
+    app.wait_until(lambda: len(leftovers()) == 2)
+    app.close_scene()
+    app.wait_until(lambda: not leftovers())
+
+
 def test_a_killed_job_says_so(app, panel, command):
     command("os.kill(os.getpid(), 9)")
     panel.logic.start_job(lambda folder: [], print)
