@@ -20,9 +20,12 @@ _ROW_PADDING = 6
 def show_error(error: Exception, details: str = "") -> None:
     """Show an error's message as plain text, whatever names it quotes."""
     message = str(error)
-    slicer.util.errorDisplay(
+    # Unlike errorDisplay, this keeps the message, which may name a patient's file, out of the log.
+    slicer.util.messageBox(
         message[:1].upper() + message[1:] if message.split(" ")[0].isalpha() else message,
         windowTitle="SaakScope",
+        icon=qt.QMessageBox.Critical,
+        standardButtons=qt.QMessageBox.Ok,
         textFormat=qt.Qt.PlainText,
         **({"detailedText": details} if details else {}),
     )

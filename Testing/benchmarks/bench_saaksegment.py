@@ -33,8 +33,8 @@ def measure(data, scratch):
             "Clicks in the test host on `nasal` with six axial slices drawn, each timed until the "
             f"result is in the scene with its 3D surfaces (medians of {REPEATS}), and once on the "
             "350 x 350 x 150 window of `head-ct` with three. Correcting a slice is given "
-            f"{CORRECTING_SECONDS} s, in which the engine loads. The host draws its views in software, "
-            "where Slicer uses the graphics card.",
+            f"{CORRECTING_SECONDS} s, in which the engine loads. The host draws its views in "
+            "software, where Slicer uses the graphics card.",
             [
                 Figure("Added to the command line's time", small[SEGMENT] - small[COMMAND], "s", 2),
                 Figure("Corrected slice to updated views", small[UPDATE] + small[LOOK], "s", 4),

@@ -1,11 +1,14 @@
 """From drawn slices to a result in the views, by clicking and painting only."""
 
+import re
+
 import numpy as np
 import pytest
 import slicer
 
 from host.transforms import gantry_tilt, put_under_linear, put_under_warp, rigid_matrix
 from saakscope.files.images import read_image, write_image
+from saakscope.files.models import read_model
 from saakscope.files.segmentations import read_segmentation, write_segmentation
 from saakscope.scores import dice
 from saakscope.segmentation import Segmentation
@@ -156,11 +159,13 @@ def test_a_region_limits_the_result(app, drawn, balls):
 
 
 def test_a_saved_model_segments_another_scan_into_a_new_node(app, drawn, balls, tmp_path):
+    drawn.logic.state.image.SetName("patient name")
     app.answer(model := tmp_path / "mödel 1.saak")
     app.click(drawn.ui.saveButton)
     app.wait_for_job(drawn)
     first = drawn.logic.state.result
     assert drawn.ui.modelPath.currentPath == str(model)
+    assert not re.search("patient name|temporary", str(read_model(model).info))
     other = balls.image.with_voxels(np.roll(balls.image.voxels, 5, axis=2))
     app.choose(drawn.ui.imageSelector, nodes.volume_to_node(other, "other"))
     app.click(drawn.ui.applyButton)

@@ -105,7 +105,7 @@ def test_a_flood_of_output_is_bounded_and_the_window_stays_alive(app, panel, com
 
 
 def test_a_failure_shows_the_commands_own_message_with_long_and_accented_paths(
-    app, panel, tmp_path
+    app, panel, tmp_path, caplog
 ):
     path = tmp_path / ("é" * 100) / ("扫描 " * 20 + "x") / "<b>cut.seg.nrrd"
     write_segmentation(path, Segmentation.from_labels(Volume.from_spacing(np.ones((9, 9, 9), int))))
@@ -114,6 +114,7 @@ def test_a_failure_shows_the_commands_own_message_with_long_and_accented_paths(
     app.wait_for_job(panel)
     assert job.status == 2
     assert app.take_message().startswith(f"{path}: ")
+    assert "cut.seg.nrrd" not in caplog.text
     assert not leftovers()
 
 
