@@ -51,6 +51,44 @@ def test_nested_shuffled_files_among_scouts_strays_and_copies(tmp_path, dicom, c
     assert capfd.readouterr() == ("", "")
 
 
+@pytest.mark.parametrize("codec", ["JPEG", "RLE", "old implicit"])
+def test_other_transfer_syntaxes(tmp_path, dicom, codec):
+    for file in dicom.series(tmp_path):
+        data = pydicom.dcmread(file)
+        if codec == "RLE":
+            data.compress(pydicom.uid.RLELossless)
+        elif codec == "JPEG":
+            writer = sitk.ImageFileWriter()
+            writer.SetImageIO("GDCMImageIO")
+            writer.SetFileName(str(file))
+            writer.SetUseCompression(True)
+            writer.SetCompressor("JPEG")
+            writer.Execute(sitk.GetImageFromArray(data.pixel_array))
+            compressed = pydicom.dcmread(file)
+            data["PixelData"] = compressed["PixelData"]
+            data.file_meta.TransferSyntaxUID = compressed.file_meta.TransferSyntaxUID
+            assert "JPEG Lossless" in data.file_meta.TransferSyntaxUID.name
+        data.save_as(file)
+        if codec == "old implicit":
+            bare = pydicom.filebase.DicomBytesIO()
+            bare.is_little_endian = bare.is_implicit_VR = True
+            pydicom.filewriter.write_dataset(bare, data)
+            file.write_bytes(bare.getvalue())
+    assert dicom.error(read_image(tmp_path)).max() <= 0.5
+
+
+def test_an_oblique_series_of_scaled_signed_values(tmp_path, dicom):
+    def turned(data):
+        cosines = np.array([0.6, 0.8, 0, 0, 0, -1])
+        origin = data.ImagePositionPatient[2] * np.array([1.6, -1.2, 0])
+        data.ImageOrientationPatient, data.ImagePositionPatient = cosines.tolist(), origin.tolist()
+        data.PixelRepresentation, data.RescaleSlope, data.RescaleIntercept = 1, 0.5, 0
+        data.PixelData = ((dicom.pixels(origin, cosines).astype(np.int16) - 1024) * 2).tobytes()
+
+    dicom.series(tmp_path, change=turned)
+    assert dicom.error(read_image(tmp_path)).max() <= 0.5 + 1e-6
+
+
 def test_one_file_stands_for_its_series(tmp_path, dicom):
     dicom.series(tmp_path, range(5), prefix="a", number=2)
     files = dicom.series(tmp_path, range(8), prefix="b", number=3)

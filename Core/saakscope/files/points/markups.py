@@ -94,7 +94,10 @@ def _markup_points(markup: Any) -> Points:
     if unit not in _MILLIMETRES:
         raise InputError(f'its coordinates are in "{unit}", not in {", ".join(_MILLIMETRES)}')
     points = markup.get("controlPoints", [])
-    defined = [point.get("positionStatus", "defined") == "defined" for point in points]
+    states = [point.get("positionStatus", "defined").strip().lower() for point in points]
+    if unknown := set(states) - {"defined", "undefined", "preview", "missing"}:
+        raise InputError(f'a point has the unknown positionStatus "{min(unknown)[:20]}"')
+    defined = [state == "defined" for state in states]
     placed = list(itertools.compress(points, defined))
     positions = np.array([point["position"] for point in placed], float).reshape(len(placed), 3)
     positions *= _signs(markup.get("coordinateSystem", "LPS")) * _MILLIMETRES[unit]

@@ -104,6 +104,10 @@ def _named_sides(table: Table) -> list[tuple[str, list[str]]]:
         for frame in _FRAMES
         if set(frame) <= set(axes)
     ]
+    for axes in groups.values():
+        absent = min((set(frame) - set(axes) for frame in _FRAMES), key=len)
+        if len(absent) == 1:
+            raise InputError(f"needs the column {absent.pop()} beside {', '.join(axes.values())}")
     if len(sides) > 2:
         raise InputError(f"has {len(sides)} sets of coordinate columns; keep one or two")
     # The MR side comes first, unless the names say outright that it is the second.
