@@ -18,7 +18,7 @@ from saakscope.endoscopy.profile import measure_route
 from saakscope.endoscopy.proximity import proximity
 from saakscope.endoscopy.scope import Track
 from saakscope.endoscopy.structures import structures_at_risk
-from saakscope.endoscopy.walls import Walls, contour, soft_tissue_wall
+from saakscope.endoscopy.walls import Walls, build_walls, contour, soft_tissue_wall
 from saakscope.files.images import write_image
 from saakscope.phantoms.head import generate_head
 from saakscope.volume import Volume
@@ -67,13 +67,12 @@ def frame_milliseconds(anatomy, route):
     return 1000 * np.percentile([timed(frame, x)[1] for x in np.linspace(0, route.length, 300)], 95)
 
 
-def error_by_the_route(anatomy, route, walls):
+def error_by_the_route(anatomy, route):
     """From the points of the full-detail walls within 8 mm of the route to those shown."""
-    errors = []
+    errors, walls = [], build_walls(anatomy, route, face=True)
     for level, shown in ((WALL, walls.soft_tissue), (BONE, walls.bone)):
         points = contour(anatomy.field, level).points
-        inner = route.points[route.distance > 15]  # The face is left out on purpose.
-        near = points[cKDTree(inner).query(points, distance_upper_bound=8)[0] < 8]
+        near = points[cKDTree(route.points).query(points, distance_upper_bound=8)[0] < 8]
         errors.append(cKDTree(shown.points).query(near)[0].max(initial=0))
     return max(errors)
 
@@ -95,7 +94,7 @@ def real_scan(name, data, scratch):
         Figure(f"{name}: slowest further route", max(s for _, s in routes), "s", at_most=2),
         Figure(f"{name}: own work per frame", per_frame, "ms", at_most=2),
         Figure(f"{name}: triangles in the larger wall", triangles, at_most=500_000),
-        Figure(f"{name}: error by the route", error_by_the_route(anatomy, route, walls), "mm", 0.2),
+        Figure(f"{name}: error by the route", error_by_the_route(anatomy, route), "mm", 0.2),
     ]
     rows = [
         (name, target, each.summary, f"{profile.clearance[profile.narrowest]:.1f} mm")

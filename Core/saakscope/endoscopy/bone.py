@@ -36,7 +36,7 @@ def find_bone(scan: Volume, field: Volume, outside: Array, blanked: Array) -> St
     in_nose = ~within(outside & ~blanked, field.spacing, _VESTIBULE_MM)
     thin |= _between_fat_and_air(field, ~local_maximum(blanked, 2)) & in_nose
     # Thick bone ends halfway up its blurred edge, which is well above 250 HU.
-    halfway = (local_maximum(field.voxels, 2) + np.float32(SOFT_VALUE)) / 2
+    halfway = (local_maximum(field.voxels, 3) + np.float32(SOFT_VALUE)) / 2
     excess = field.with_voxels(field.voxels - np.maximum(halfway, np.float32(BONE)))
     apart = thin & ~local_maximum(excess.voxels > 0, corners=False)
     surface = np.vstack([crossings(excess, 0.0), field.to_world(indices_of(apart))], dtype="f4")

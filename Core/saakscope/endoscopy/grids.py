@@ -108,16 +108,19 @@ def indices_of(mask: Array) -> Array:
 
 def crossings(volume: Volume, level: float) -> Array:
     """The RAS points between neighbouring voxels at which the values pass through `level`."""
-    above = volume.voxels >= level
-    found = []
-    for axis in range(3):
-        lower, upper = neighbours(axis)
-        index = indices_of(above[lower] != above[upper])
-        first, second = (volume.voxels[side][tuple(index.T)] for side in (lower, upper))
-        between = index.astype(float)
-        between[:, axis] += (level - first) / (second - first)
+    values, shape = volume.voxels.ravel(), volume.shape
+    above = values >= level
+    found = [np.empty((3, 0))]
+    for axis, stride in enumerate((shape[1] * shape[2], shape[2], 1) if values.size else ()):
+        changes = np.zeros(shape, bool)
+        np.not_equal(above[:-stride], above[stride:], out=changes.ravel()[:-stride])
+        changes.swapaxes(0, axis)[-1] = False  # There the flat array wraps round.
+        at = np.flatnonzero(changes)
+        between = np.array(np.unravel_index(at, shape), float)
+        first = values[at]
+        between[axis] += (level - first) / (values[at + stride] - first)
         found.append(between)
-    return volume.to_world(np.concatenate(found))
+    return volume.to_world(np.hstack(found).T)
 
 
 def antialiased(mask: Array) -> Array:
@@ -143,7 +146,10 @@ def antialiased(mask: Array) -> Array:
 
 def mask_at(mask: Volume, points: Array) -> Array:
     """Look up a mask's nearest voxels; false beyond its grid."""
-    return np.asarray(mask.sample(points, order=0).astype(bool) & mask.contains(points))
+    index = np.floor(mask.to_index(points) + 0.5).astype(int)
+    on_grid = np.minimum(np.maximum(index, 0), np.subtract(mask.shape, 1))
+    found = mask.voxels[on_grid[..., 0], on_grid[..., 1], on_grid[..., 2]]
+    return np.asarray(found & (index == on_grid).all(axis=-1))
 
 
 def runs(flags: Array) -> list[tuple[int, int]]:

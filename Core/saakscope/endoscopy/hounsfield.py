@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from saakscope.endoscopy.grids import neighbours
-from saakscope.endoscopy.levels import AIR_VALUE, SOFT_VALUE, SURE_AIR
+from saakscope.endoscopy.levels import AIR_VALUE, SOFT_VALUE, WALL
 from saakscope.volume import Array
 
 SCANNER_FLOOR = -1024.0
@@ -32,18 +32,17 @@ def calibrate(voxels: Array) -> Calibration | None:
     values = values[np.isfinite(values)]
     if not values.size:
         return None
-    if _in_hounsfield_units(values):
+    air = values[(values > -1300) & (values < WALL)]
+    soft = values[np.abs(values) < 400]
+    air_fits = air.size > 0 and abs(np.percentile(air, 25) - AIR_VALUE) < 70
+    soft_fits = soft.size > 0 and abs(np.median(soft) - SOFT_VALUE) < 110
+    # Narrow passages alone never reach the value of air, so they say nothing against the scale.
+    little_air = 0 < air.size < 0.03 * values.size
+    if soft_fits and (air_fits or little_air):
         return Calibration()
     # The lowest value may be padding rather than air.
-    return _from_peaks(values) or _from_peaks(values[values > values.min()])
-
-
-def _in_hounsfield_units(values: Array) -> bool:
-    air = values[(values > -1300) & (values < SURE_AIR)]
-    soft = values[np.abs(values) < 400]
-    if not (air.size and soft.size):
-        return False
-    return bool(abs(np.median(air) - AIR_VALUE) < 70 and abs(np.median(soft) - SOFT_VALUE) < 110)
+    found = _from_peaks(values) or _from_peaks(values[values > values.min()])
+    return found or (Calibration() if air_fits else None)
 
 
 def _from_peaks(values: Array) -> Calibration | None:

@@ -8,37 +8,55 @@ from scipy import ndimage
 from scipy.spatial import cKDTree
 
 from saakscope.endoscopy.anatomy import Anatomy
-from saakscope.endoscopy.grids import crossings, indices_of
+from saakscope.endoscopy.grids import DIRECTIONS, crossings, indices_of
 from saakscope.endoscopy.levels import SURE_AIR, WALL
-from saakscope.volume import Array
+from saakscope.volume import Array, Volume
 
 MAX_CLEARANCE_MM = 15.0
 SNAP_MM = 3.0
 RAY_STEP_MM = 0.1
 
+_WIDE_OPEN_MM = 5.5
+"""With this much room, every second voxel is enough for a live read-out."""
+
+_FEELER_STEPS = np.arange(0, MAX_CLEARANCE_MM, 0.75)
+_HALF_STAR = DIRECTIONS / np.linalg.norm(DIRECTIONS, axis=1, keepdims=True)
+_FEELERS = _FEELER_STEPS[:, None, None] * np.vstack([_HALF_STAR, -_HALF_STAR])
 _SECTION_HALF_WIDTH_MM = 32.0
 _SECTION_PIXEL_MM = 0.2
 
 
 def clearance(anatomy: Anatomy, points: ArrayLike, level: float = WALL) -> Array:
     """The radius of the largest ball of air about each RAS point; zero in tissue."""
-    field = anatomy.field
-    flat = np.reshape(np.asarray(points, float), (-1, 3))
+    field, given = anatomy.field, np.asarray(points, float)
+    if given.size == 3:
+        return np.full(given.shape[:-1], _clearance_at(field, given.ravel(), level))
+    flat = given.reshape(-1, 3)
     radius = np.where(field.sample(flat) < level, MAX_CLEARANCE_MM, 0.0)
     todo = np.flatnonzero(radius)
     for reach in (3.0, 7.0, MAX_CLEARANCE_MM):
-        if not todo.size:
-            break
-        wall = crossings(field.crop(field.box_around(flat[todo], reach + 1)), level)
-        if len(todo) == 1:
-            found = np.sqrt(np.square(wall - flat[todo]).sum(1).min(initial=np.inf, keepdims=True))
-        else:
-            found = cKDTree(wall, balanced_tree=False).query(
-                flat[todo], distance_upper_bound=reach
-            )[0]
-        radius[todo] = np.minimum(found, MAX_CLEARANCE_MM)
-        todo = todo[found > reach]
-    return radius.reshape(np.shape(points)[:-1])
+        if todo.size:
+            wall = cKDTree(_wall_near(field, flat[todo], reach, level), balanced_tree=False)
+            found, _ = wall.query(flat[todo], distance_upper_bound=reach)
+            radius[todo] = np.minimum(found, MAX_CLEARANCE_MM)
+            todo = todo[found > reach]
+    return radius.reshape(given.shape[:-1])
+
+
+def _clearance_at(field: Volume, point: Array, level: float) -> float:
+    """Quick enough for every frame: a few rays first tell how far there is need to look."""
+    hits = field.sample(point + _FEELERS).max(axis=1) >= level
+    if hits[0]:
+        return 0.0
+    reach = _FEELER_STEPS[hits].min(initial=MAX_CLEARANCE_MM)
+    if reach > _WIDE_OPEN_MM:
+        field = field.crop((slice(None, None, 2),) * 3)
+    offsets = _wall_near(field, point, reach, level) - point
+    return float(np.sqrt(np.einsum("nd,nd->n", offsets, offsets).min(initial=reach**2)))
+
+
+def _wall_near(field: Volume, points: Array, reach: float, level: float) -> Array:
+    return crossings(field.crop(field.box_around(points, reach + 0.6)), level)
 
 
 def line_points(start: ArrayLike, end: ArrayLike) -> Array:

@@ -33,6 +33,7 @@ def test_clearance_along_a_tube_is_its_radius(block, ends, spacing, radius):
     anatomy = prepare(block(spacing, blur=max(0.45, spacing[0] / 2.3)).tube(radius).image(noise=10))
     profile = measure_route(anatomy, plan_route(anatomy, ends))
     assert profile.clearance == pytest.approx(radius, abs=0.2)
+    assert clearance(anatomy, ORIGIN) == pytest.approx(radius, abs=0.2)
     assert np.all(profile.clearance_low < profile.clearance)
     assert np.all(profile.clearance < profile.clearance_high)
 

@@ -177,3 +177,9 @@ def test_a_prepared_case_survives_its_file(block, ends, tmp_path):
     path.write_bytes(path.read_bytes()[:5000])
     with pytest.raises(InputError, match="not a whole anatomy"):
         Anatomy.load(path)
+
+
+def test_a_scan_of_little_air_or_little_soft_tissue_is_taken_as_it_is(block):
+    slit = block().tube(0.8).image()
+    rock = block().tube(50, value=1100).tube(4, value=40).tube(3).image()
+    assert prepare(slit).warnings == prepare(rock).warnings == ()
