@@ -122,7 +122,7 @@ class MaskTab:
         if not (case and number <= case.base.number):
             self._ui.revisionInfo.text = _("Nothing is saved yet. Drafts save themselves.")
             return
-        revision = case.masks.history.read(number)
+        revision = case.base if number == case.base.number else case.masks.history.read(number)
         self._ui.revisionInfo.text = _("Saved by {by} on {day} UTC, {ml:.2f} ml.").format(
             by=revision.by, day=revision.time[:16].replace("T", " "), ml=revision.volume_ml
         )

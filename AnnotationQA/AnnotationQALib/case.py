@@ -1,10 +1,8 @@
 """The open case: its scans and mask as nodes, and the saving of that mask."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
-import slicer
 from slicer.i18n import tr as _
 
 from AnnotationQALib.state import AnnotationState
@@ -53,6 +51,7 @@ class OpenCase:
     def show(cls, study: Study, task: Task, scans: Scans, state: AnnotationState) -> "OpenCase":
         """Make new nodes, so that Undo in the Segment Editor can't bring back another case."""
         state.task, state.mask_revision, state.steps = task.name, scans.revision.number, []
+        state.affine = scans.ultrasound.affine.tolist()
         state.ultrasound = nodes.volume_to_node(scans.ultrasound, task.scan)
         if scans.mr:
             state.mr = nodes.volume_to_node(scans.mr, f"{task.case}-MR")
@@ -73,9 +72,11 @@ class OpenCase:
 
     @property
     def ultrasound(self) -> Volume:
-        """In its file's own place, even if someone has put the node under a transform."""
+        """As in its file: loading a scene may flip the node's slices, and a user may move it."""
         node = self.state.ultrasound
-        return nodes.volume_from_node(node, node.GetParentTransformNode())
+        shown = nodes.volume_from_node(node, node.GetParentTransformNode())
+        as_stored = Volume(shown.voxels, np.array(self.state.affine))
+        return as_stored.with_voxels(shown.oriented_like(as_stored).voxels)
 
     @property
     def mask(self) -> Volume:
@@ -133,12 +134,6 @@ class OpenCase:
             self._saved_stamp = self._stamp()
         return self.base
 
-    def set_aside(self) -> None:
-        """Leave the mask in the scene as an ordinary, hidden segmentation."""
-        node, self.state.mask = self.state.mask, None
-        node.SetName(slicer.mrmlScene.GenerateUniqueName(f"{self.task.name} (unsaved)"))
-        node.GetDisplayNode().SetVisibility(False)
-
     def _stamp(self) -> object:
         segmentation = self.state.mask.GetSegmentation()
         layers = map(segmentation.GetLayerDataObject, range(segmentation.GetNumberOfLayers()))
@@ -156,11 +151,3 @@ class OpenCase:
             state.mask,
         )
         state.mask.SetAndObserveTransformNodeID(state.ultrasound.GetTransformNodeID())
-
-
-def remove_with_helpers(node: Any) -> None:
-    """Remove a node with its display and storage nodes, of which each case would leave a dozen."""
-    displays = [node.GetNthDisplayNode(index) for index in range(node.GetNumberOfDisplayNodes())]
-    for doomed in (node, node.GetStorageNode(), *displays):
-        if doomed and doomed.GetScene():
-            slicer.mrmlScene.RemoveNode(doomed)

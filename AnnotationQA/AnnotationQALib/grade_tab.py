@@ -13,6 +13,8 @@ from saakscope.annotation.settings import EMPTINESS, Criterion
 from saakscope.annotation.verdict import State
 from SaakScopeLib.panel import Panel
 
+_CHOSEN_LOOK = "QPushButton:checked { background: #2166ac; color: white; font-weight: bold; }"
+
 
 class GradeTab:
     def __init__(self, panel: Panel) -> None:
@@ -104,7 +106,7 @@ class GradeTab:
         if criterion == EMPTINESS and score:
             text += " " + criterion.scale[score].partition(",")[0]
         button = self.buttons[criterion.code, score] = qt.QPushButton(text)
-        button.checkable = True
+        button.checkable, button.styleSheet = True, _CHOSEN_LOOK
         if score:
             button.toolTip, button.minimumWidth = criterion.scale[score], 30
         self._panel.on_click(

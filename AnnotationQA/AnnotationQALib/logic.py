@@ -9,14 +9,15 @@ import qt
 import slicer
 from slicer.i18n import tr as _
 
-from AnnotationQALib.case import OpenCase, Scans, remove_with_helpers
+from AnnotationQALib.case import OpenCase, Scans
 from AnnotationQALib.display import Display
 from AnnotationQALib.drafting import Drafting
+from AnnotationQALib.leftovers import remove_case, set_aside
 from AnnotationQALib.pairs import PairEditor
 from AnnotationQALib.reporting import Reporting
 from AnnotationQALib.rows import SliceRows
 from AnnotationQALib.sheet import GradeSheet
-from AnnotationQALib.state import CASE_NODES, AnnotationState, Queue, Tab
+from AnnotationQALib.state import AnnotationState, Queue, Tab
 from AnnotationQALib.worklist import Worklist
 from saakscope.annotation.study import Status, Study
 from saakscope.errors import InputError
@@ -134,7 +135,7 @@ class AnnotationQALogic(ModuleLogic[AnnotationState]):
             self.rows.turn_to(scans.ultrasound, self.case.centre(scans.mask))
         try:
             study.remember(self.state.person, task)
-        except OSError as error:
+        except InputError as error:
             self.notice = _("Nothing can be saved in this study. {cause}").format(cause=error)
         self.changed.emit()
 
@@ -159,10 +160,11 @@ class AnnotationQALogic(ModuleLogic[AnnotationState]):
         try:
             self.save()
         except (InputError, OSError) as error:
-            notice = str(error)
+            notice = _("{}. They are kept in the scene, marked as unsaved.").format(error)
             if self.case and self.case.unsaved:
-                self.case.set_aside()
-                notice += _(". Your mask is kept in the scene, marked as unsaved.")
+                set_aside(self.state, "mask")
+            if self.pairs.landmarks != self.pairs.base.landmarks:
+                set_aside(self.state, "mr_points", "ultrasound_points")
             self.case = None
         self.open_study(self.state.study)
         if name != self.state.task and self.worklist and name in self.worklist.statuses:
@@ -174,8 +176,10 @@ class AnnotationQALogic(ModuleLogic[AnnotationState]):
         """Save the draft and the landmarks, if they have changed."""
         self.autosave.stop()
         if self.case:
-            self.case.save()
-            self.pairs.save()
+            try:
+                self.case.save()
+            finally:
+                self.pairs.save()
             self.update_status()
 
     def submit(self, empty: bool = False) -> None:
@@ -255,22 +259,18 @@ class AnnotationQALogic(ModuleLogic[AnnotationState]):
         self.save()
         self._cancel_job()
         self._detach()
-        self.state.task = ""
-        for node in filter(None, [getattr(self.state, name) for name in CASE_NODES]):
-            remove_with_helpers(node)
+        remove_case(self.state)
 
     def _cancel_job(self) -> None:
         if self.job:
             self.job.cancel()
 
     def _resume(self) -> None:
-        """Open the mask that the person had open last, or else the first that waits for them."""
-        if self.study and self.worklist and self.state.person:
-            waiting = self.worklist.queue(Queue.TO_GRADE)
-            if waiting:
+        if self.worklist and self.state.person:
+            task, to_grade = self.worklist.starting_point()
+            if to_grade:
                 self.state.queue, self.state.tab = Queue.TO_GRADE, Tab.GRADE
-            first = waiting[0].task if waiting else self.study.tasks[0]
-            self.open_task((self.study.resume(self.state.person) or first).name)
+            self.open_task(task.name)
 
     def _list_again(self) -> None:
         self.worklist = Worklist(self.require_study(), self.state.person)

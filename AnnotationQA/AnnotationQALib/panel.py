@@ -36,7 +36,7 @@ class AnnotationQAWidget(Panel):
             ui.openTable,
             lambda: self._open(ask_open_path(_("Open a table of cases"), "CSV (*.csv)")),
         )
-        self.on_click(ui.resume, lambda: self._open(Path(_remembered(_LAST_STUDY))))
+        self.on_click(ui.resume, self._resume)
         self.on_click(ui.loadExample, logic.load_example)
         self.on_click(ui.reload, logic.reload)
         for button, keys, direction in ((ui.previous, "Ctrl+B", -1), (ui.next, "Ctrl+N", 1)):
@@ -57,9 +57,10 @@ class AnnotationQAWidget(Panel):
 
     def refresh(self) -> None:
         ui, logic, state = self.ui, self.logic, self.logic.state
-        last = _remembered(_LAST_STUDY)
-        ui.resume.visible = bool(last) and not logic.study
-        ui.resume.text = _("Resume {study}").format(study=Path(last).name.replace("&", "&&"))
+        last, person = _remembered(_LAST_STUDY), _remembered(_LAST_PERSON)
+        ui.resume.visible = bool(last and person) and not logic.study
+        resume = _("Resume {study} as {person}").format(study=Path(last).name, person=person)
+        ui.resume.text = resume.replace("&", "&&")
         ui.studyName.text = self._describe_study()
         self._show_people()
 
@@ -104,8 +105,10 @@ class AnnotationQAWidget(Panel):
         if path:
             self.logic.open_study(path)
             qt.QSettings().setValue(_LAST_STUDY, str(path))
-            if not self.logic.state.person:
-                self.logic.set_person(_remembered(_LAST_PERSON))
+
+    def _resume(self) -> None:
+        self.logic.set_person(_remembered(_LAST_PERSON))
+        self.logic.open_study(_remembered(_LAST_STUDY))
 
     def _on_person(self, index: int) -> None:
         try:

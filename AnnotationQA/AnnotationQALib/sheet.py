@@ -128,7 +128,8 @@ class GradeSheet:
         return [(f"{g.rater} {n}", pin) for g in grades for n, pin in enumerate(g.pins, 1)]
 
     def show_raters_pins(self) -> None:
-        labels, points = ([pin[i] for pin in self.raters_pins] for i in range(2))
+        pins = self.raters_pins
+        labels, points = [label for label, _point in pins], [point for _label, point in pins]
         state = self._state
         state.raters_pins = marks.show_marks(
             state.raters_pins, "raters' pins", points, labels, marks.PIN, locked=True

@@ -44,6 +44,8 @@ class AnnotationState(State):
     tab = Value(int(Tab.STUDY))
     queue = Value(int(Queue.ALL))
 
+    affine: Value[list[list[float]]] = Value([])
+    """That of the ultrasound's file, which is the geometry of every saved mask."""
     mask_revision = Value(0)
     landmark_revision = Value(0)
     """The revisions on which the scene's mask and landmarks are based."""

@@ -22,7 +22,8 @@ class SettingsTab:
         if not study or study.settings is self._shown:
             return
         self._shown = settings = study.settings
-        ui.raters.text = ", ".join(settings.raters)
+        has_commas = any("," in name for name in settings.raters)
+        ui.raters.text = ("; " if has_commas else ", ").join(settings.raters)
         ui.ratersNeeded.value = settings.raters_needed
         rows = [(c.code, c.question, ", ".join(c.applies_to)) for c in settings.criteria]
         fill_table(ui.criteria, [_("Code"), _("Question"), _("Only for")], [*rows, ("", "", "")])
@@ -33,8 +34,9 @@ class SettingsTab:
         rows = [
             [ui.criteria.item(r, c).text() for c in range(3)] for r in range(ui.criteria.rowCount)
         ]
+        names = ui.raters.text.split(";" if ";" in ui.raters.text else ",")
         self._logic.configure(
-            raters=[name.strip() for name in ui.raters.text.split(",") if name.strip()],
+            raters=[name.strip() for name in names if name.strip()],
             raters_needed=ui.ratersNeeded.value,
             criteria=[criterion_from(*row) for row in rows if row[0].strip()],
         )

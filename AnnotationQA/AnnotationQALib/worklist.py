@@ -31,6 +31,16 @@ class Worklist:
         self.statuses[task.name] = self._study.status(task, self._person)
         return self.statuses[task.name]
 
+    def starting_point(self) -> tuple[Task, bool]:
+        """Where the person left off, or else what waits for their grade; and whether it does."""
+        last = self._study.resume(self._person)
+        waiting = [status.task for status in self.queue(Queue.TO_GRADE)]
+        if last and (not waiting or self.statuses[last.name].state == State.DRAFT):
+            return last, False
+        if waiting:
+            return (last if last and last in waiting else waiting[0]), True
+        return self._study.tasks[0], False
+
     def neighbour(self, queue: int, start: Task | None, step: int) -> Task | None:
         """The next (1) or previous (-1) mask of a queue, going round at the end."""
         tasks = self._study.tasks[::step]

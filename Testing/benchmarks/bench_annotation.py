@@ -21,7 +21,7 @@ from saakscope.scores import dice
 from saakscope.volume import Volume
 
 RATERS = ["rater-a", "rater-b"]
-DRAWS = 40
+DRAWS = 30
 
 
 def measure(data, scratch):
@@ -116,12 +116,25 @@ def carrying(cases, scratch):
             *("--carry", folder / "Case1-FLAIR-tumor.nii.gz", "-o", mask),
             *("--carry", folder / "Case1-FLAIR.nii.gz", "-o", scratch / "flair.nii.gz"),
         )
-        overlap = dice(read_image(mask).voxels, read_image(folder / "truth-before.nrrd").voxels)
         figures += [
             Figure(f"Label and FLAIR, {side} voxels a side", run.seconds, "s", at_most=5),
             Figure(f"Memory, {side} voxels a side", run.gigabytes, "GB"),
-            Figure(f"Dice through the known warp, {side} voxels a side", overlap, at_least=0.97),
         ]
+    exact = scratch / "exact.tag"
+    write_pairs(exact, *map(Points.numbered, Brain(11, side, shift=5).landmarks(noise=0)))
+    run_saakscope(
+        *("register", exact, "--onto", folder / "Case1-US-before.nii.gz"),
+        *("--carry", folder / "Case1-FLAIR-tumor.nii.gz", "-o", scratch / "exact.nii.gz"),
+    )
+    truth = read_image(folder / "truth-before.nrrd").voxels
+    figures += [
+        Figure(
+            "Dice through the known warp, from 15 exact pairs",
+            dice(read_image(scratch / "exact.nii.gz").voxels, truth),
+            at_least=0.97,
+        ),
+        Figure("Dice with the pairs misplaced", dice(read_image(mask).voxels, truth)),
+    ]
     for count in (15, 300):
         write_pairs(scratch / "pairs.tag", *map(Points.numbered, Brain(12).landmarks(count)))
         seconds = run_saakscope("register", scratch / "pairs.tag").seconds

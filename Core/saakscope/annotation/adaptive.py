@@ -8,6 +8,7 @@ for several are averaged by posterior probability. docs/methods/annotation.md gi
 import itertools
 
 import numpy as np
+from scipy.linalg import helmert
 from scipy.spatial.distance import cdist
 from scipy.spatial.transform import Rotation
 
@@ -38,10 +39,11 @@ def fit_adaptive(mr: Array, ultrasound: Array) -> Warp:
     """The posterior mean map. Needs three pairs that are not in a line."""
     rotation = best_rotation(mr, ultrasound)
     arms = centred(mr) @ rotation.T
-    covariance = matern_kernel(cdist(mr, mr))[0] + arms @ arms.T / _STRAIN_REACH_MM**2
+    nearness = matern_kernel(cdist(mr, mr))[0]
+    covariance = nearness + arms @ arms.T / _STRAIN_REACH_MM**2
 
     # In this basis the shift drops out and the covariance is diagonal.
-    contrasts = np.linalg.qr(np.ones((len(mr), 1)), mode="complete")[0][:, 1:]
+    contrasts = helmert(len(mr)).T
     spectrum, vectors = np.linalg.eigh(contrasts.T @ covariance @ contrasts)
     basis = contrasts @ vectors
     turning = np.cross(np.eye(3)[:, None], basis.T @ arms).reshape(3, -1).T
@@ -55,8 +57,7 @@ def fit_adaptive(mr: Array, ultrasound: Array) -> Warp:
 
     weights = basis @ coefficients.reshape(-1, 3)
     linear = np.eye(3) + np.cross(np.eye(3), turn) + weights.T @ arms / _STRAIN_REACH_MM**2
-    bent = matern_kernel(cdist(mr, mr))[0] @ weights
-    matrix = through_centroids(linear @ rotation, mr, ultrasound - bent)
+    matrix = through_centroids(linear @ rotation, mr, ultrasound - nearness @ weights)
     return Warp(matrix, mr, weights, matern_kernel)
 
 

@@ -98,7 +98,7 @@ def test_a_saved_scene_keeps_the_case_and_a_half_filled_form(app, desk, folder, 
         app.press(key)
     study = Study(folder)
     (grade,) = study.status(study.task(MASK)).grades
-    assert (grade.comment, len(grade.pins), store(folder).latest().number) == ("so far", 1, 1)
+    assert (grade.comment, len(grade.pins), store(folder).latest().number) == ("so far", 1, 2)
 
 
 def test_a_scene_whose_study_has_gone_says_so(app, desk, folder, tmp_path):
@@ -141,3 +141,13 @@ def test_a_shared_parent_transform_does_not_move_the_saved_mask(app, desk, folde
     app.click(desk.ui.submit)
     assert store(folder).load(store(folder).latest()).same_grid(TRUTH)
     assert np.array_equal(saved(folder), TRUTH.voxels)
+
+
+def test_landmarks_that_lose_to_a_newer_revision_stay_in_the_scene(app, desk, folder):
+    study = Study(folder)
+    theirs = study.landmarks(study.task(MASK))
+    theirs.save(theirs.latest().landmarks.without(0).without(0), "colleague", theirs.latest())
+    desk.logic.pairs.remove(6)
+    app.click(desk.ui.reload)
+    assert len(app.rows(desk.ui.pairTable)) == 13
+    assert slicer.util.getNode("mr landmarks*(unsaved)").GetNumberOfControlPoints() == 14
