@@ -6,7 +6,7 @@ engine only inside the function that does the work, so that ``--help`` answers a
 
 import argparse
 import importlib
-import importlib.util
+import io
 import json
 import sys
 from collections.abc import Sequence
@@ -41,13 +41,14 @@ def build_parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"saakscope {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name in _COMMANDS:
-        if importlib.util.find_spec(f"{__name__}.{name}"):
-            importlib.import_module(f"{__name__}.{name}").register(commands)
+        importlib.import_module(f"{__name__}.{name}").register(commands)
     return parser
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # A pipe's code page may lack a name's letters.
     args = build_parser().parse_args(argv)
     try:
         with stop_when_asked(args.job), progress_display(args.job) as progress:

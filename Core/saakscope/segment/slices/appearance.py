@@ -17,7 +17,7 @@ from saakscope.segment.saak import Saak
 from saakscope.volume import Array, Volume
 
 _TILE_SIDE = 128
-_FOLDS = 3
+FOLDS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,12 +57,12 @@ def _folds(indices: Array, planes: Sequence[Plane]) -> Array:
     """Hold out whole slices in turn; without two slices, blocks in a chequered pattern."""
     if len(planes) < 2:
         side = max(np.ptp(indices, axis=0).max() // 8, 1)
-        folds = (indices // side).sum(axis=1) % _FOLDS
+        folds = (indices // side).sum(axis=1) % FOLDS
     else:
         folds = np.zeros(len(indices), int)
         for number, plane in enumerate(planes):
-            folds[indices[:, plane.axis] == plane.index] = number % _FOLDS
-    return np.asarray(folds if np.ptp(folds) else np.arange(len(folds)) % _FOLDS)
+            folds[indices[:, plane.axis] == plane.index] = number % FOLDS
+    return np.asarray(folds if np.ptp(folds) else np.arange(len(folds)) % FOLDS)
 
 
 def fit_by_folds(

@@ -75,7 +75,9 @@ class Detail:
                 f"contrast {name}": side(values, fine["inside"], fine["outside"], noise)
                 for name, values in brightness.items()
             },
-            **{name: cue.mean() for name, cue in self._structure.cues.items() if "held out" in name},
+            **{
+                name: cue.mean() for name, cue in self._structure.cues.items() if "held out" in name
+            },
             **self._nearest_outline(),
         }
 

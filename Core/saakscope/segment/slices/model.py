@@ -17,6 +17,7 @@ from saakscope.segment.models import Prediction
 from saakscope.segment.planes import SolidPaintError
 from saakscope.segment.saak import Saak
 from saakscope.segment.slices.appearance import (
+    FOLDS,
     Examples,
     map_features,
     sample_examples,
@@ -24,7 +25,7 @@ from saakscope.segment.slices.appearance import (
 )
 from saakscope.segment.slices.classifier import REACHES, Classifier
 from saakscope.segment.slices.engine import as_chance, segment_drawing, with_values
-from saakscope.segment.slices.window import QUANTILES, Window
+from saakscope.segment.slices.window import QUANTILES, Sample, Window
 from saakscope.segmentation import Segment, Segmentation
 from saakscope.volume import Volume
 
@@ -70,37 +71,29 @@ class SliceModel:
     ) -> SliceModel:
         """Learn from images with complete classes, which number `segments` from 1."""
         count, names = len(segments) + 1, _class_names(segments)
-        saak, first_window = None, None
-        features, samples = [], []
-        for at, (image, classes) in enumerate(cases):
+        saak = Saak.learn([cases[0][0].canonical()], reaches=REACHES)
+        features, examples, samples = [], [], []
+        for at, (scan, labelled) in enumerate(cases):
             progress(at / len(cases), "Learning the model")
-            image = image.canonical()
-            if first_window:
-                try:
-                    image = first_window.adapt(image, names)
-                except InputError as error:
-                    raise InputError(f"scan {at + 1} doesn't go with the first: {error}") from error
-            examples = sample_examples(classes.canonical().voxels, (), _EXAMPLES // len(cases))
-            saak = saak or Saak.learn([image], reaches=REACHES)
-            features.append(map_features(saak, image, examples.indices))
-            first_window = first_window or Window.measure(
-                features[0][:, 0], examples.classes, examples.weights, count
-            )
-            samples.append(
-                examples
-                if len(cases) == 1
-                else replace(examples, folds=examples.folds * 0 + at % 3)
-            )
-        assert saak
-        pooled = Examples(*map(np.concatenate, zip(*map(astuple, samples), strict=True)))
-        table = np.concatenate(features)
-        classifier, found = Classifier.fit(saak, table, pooled, count)
+            image, classes = scan.canonical(), labelled.canonical().voxels
+            try:
+                image = Window.measure(samples, count).adapt(image, names) if samples else image
+            except InputError as error:
+                raise InputError(
+                    f"scan {at + 1} doesn't go with those before it: {error}"
+                ) from error
+            sample = Sample.of(image)
+            samples.append((sample, classes[tuple(sample.indices.T)]))
+            own = sample_examples(classes, (), _EXAMPLES // len(cases))
+            if len(cases) > 1:
+                own = replace(own, folds=np.full_like(own.folds, at % FOLDS))
+            examples.append(own)
+            features.append(map_features(saak, image, own.indices))
+        pooled = Examples(*map(np.concatenate, zip(*map(astuple, examples), strict=True)))
+        classifier, found = Classifier.fit(saak, np.concatenate(features), pooled, count)
         dice = weighted_dice(found, pooled.classes, pooled.weights, count)
-        window = Window.measure(table[:, 0], pooled.classes, pooled.weights, count)
-        drawn = np.flatnonzero(window.shares[1:])
-        return cls(
-            segments, classifier, window, {segments[n].name: float(dice[n + 1]) for n in drawn}
-        )
+        scores = {segments[n - 1].name: float(dice[n]) for n in np.unique(pooled.classes) if n}
+        return cls(segments, classifier, Window.measure(samples, count), scores)
 
     @property
     def problem(self) -> str | None:
@@ -140,7 +133,10 @@ class SliceModel:
         arrays = self.classifier.to_arrays() | {
             "window_quantiles": self.window.quantiles,
             "window_shares": self.window.shares,
-            "held_out_dice": np.array([self.held_out_dice.get(s.name, 0.0) for s in self.segments]),
+            "window_plateaus": self.window.plateaus,
+            "held_out_dice": np.array(
+                [self.held_out_dice.get(s.name, -1.0) for s in self.segments]
+            ),
         }
         return ModelFile(self.kind, {"segments": segments_to_json(self.segments)}, arrays)
 
@@ -151,12 +147,13 @@ class SliceModel:
         window = Window(
             stored.array("window_quantiles", shape=(count, QUANTILES), kinds="f"),
             stored.array("window_shares", shape=(count,), kinds="f"),
+            stored.array("window_plateaus", shape=(count,), kinds="f"),
         )
         dice = stored.array("held_out_dice", shape=(count - 1,), kinds="f")
         sound = window.shares.min() >= 0 and abs(window.shares.sum() - 1) < 1e-3
         if not (sound and classifier.forest.class_count == count <= MAX_STRUCTURES + 1):
             raise InputError("the model's parts don't belong together")
-        drawn = np.flatnonzero(window.shares[1:])
+        drawn = np.flatnonzero(dice >= 0)
         return cls(segments, classifier, window, {segments[n].name: float(dice[n]) for n in drawn})
 
 
