@@ -42,6 +42,10 @@ class Rehearsal(Part):
         self.stopped_at: tuple[str, ...] = ()
         """What the last bite was stopped by."""
 
+    def missing(self) -> str:
+        """What the user must still do before shaving."""
+        return "" if self.logic.anatomy else _("Plan a route or build the walls first.")
+
     def switch(self, on: bool) -> None:
         """Run the shaver at the tip, or stop it."""
         self.cutting = False
@@ -100,11 +104,8 @@ class Rehearsal(Part):
 
     def _own_shaver(self) -> Shaver:
         anatomy = self.logic.anatomy
-        if anatomy is None or self.logic.scope.pose is None:
-            raise InputError(_("Plan a route or build the walls first."))
-        return self._shaver_for(anatomy)
-
-    def _shaver_for(self, anatomy: Any) -> Shaver:
+        if anatomy is None:
+            raise InputError(self.missing())
         if self.shaver and self.shaver.anatomy.field is anatomy.field:
             self.shaver.anatomy = anatomy  # The segments at risk may be others by now.
         else:
@@ -117,7 +118,7 @@ class Rehearsal(Part):
         anatomy, saved = self.logic.anatomy, self.state.shaving
         if not (anatomy and saved) or (self.shaver and self.shaver.anatomy.field is anatomy.field):
             return
-        shaver = self._shaver_for(anatomy)
+        shaver = self._own_shaver()
         changed = shaver.repeat(saved["strokes"])
         shaver.attempts.clear()
         shaver.attempts.update(saved["attempts"])

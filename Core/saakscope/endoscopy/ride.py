@@ -52,11 +52,10 @@ def level_head(head: Array) -> Array:
 def place(seat: Array, position: Array, heading: float, magnification: float) -> Array:
     """The placement that puts a level pose in the room at a RAS position and heading."""
     cos, sin = math.cos(heading), math.sin(heading)
-    target = np.eye(4)
-    target[:3, :3] = np.column_stack([(cos, sin, 0), (0, 0, 1), (sin, -cos, 0)])
-    target[:3, :3] *= 1000 / magnification
-    target[:3, 3] = position
-    return np.asarray(target @ np.linalg.inv(seat))
+    placement = np.array([[cos, 0, sin, 0], [sin, 0, -cos, 0], [0, 1, 0, 0], [0, 0, 0, 1.0]])
+    placement[:3, :3] = placement[:3, :3] @ seat[:3, :3].T * (1000 / magnification)
+    placement[:3, 3] = position - placement[:3, :3] @ seat[:3, 3]
+    return placement
 
 
 class Ride:
@@ -82,7 +81,7 @@ class Ride:
         room_mm = min(max(clearance - _HEAD_RADIUS_MM, 0), _FURTHEST_LEAN_MM)
         room_m = room_mm * RIDE_MAGNIFICATION / 1000
         lean = head[:3, 3] - self.seat[:3, 3]
-        if (distance := np.linalg.norm(lean)) > room_m:
+        if (distance := math.hypot(*lean)) > room_m:
             self.seat[:3, 3] = head[:3, 3] - lean * room_m / distance
         return place(self.seat, position, self.heading, RIDE_MAGNIFICATION)
 

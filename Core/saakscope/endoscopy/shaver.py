@@ -118,7 +118,7 @@ class Shaver:
         return _around([box for box, _ in bites])
 
     def repeat(self, strokes: Sequence[Sequence[Sequence[float]]]) -> Box | None:
-        """Cut another shaver's `strokes`, on any grid. Returns the part of the field that changed."""
+        """Cut another shaver's `strokes` on any grid, and return the part that changed."""
         boxes = []
         for stroke in strokes:
             boxes += [self.bite(np.array(b[:3]), np.array(b[3:6]), b[6]).box for b in stroke]

@@ -50,8 +50,8 @@ def read_run(path: PathLike) -> Run:
     if table.has(_VERSION_COLUMN) and (table.numbers(_VERSION_COLUMN, True) > VERSION).any():
         raise InputError(f"{path}: is a run of a later version; update SaakScope to open it")
     time, poses = table.numbers("time_s"), _read_poses(table)
-    tracked = np.isfinite(poses).all(axis=1)
-    if not tracked.any():
+    tracked = np.flatnonzero(np.isfinite(poses).all(axis=1))
+    if not tracked.size:
         raise InputError(f"{path}: holds no poses")
     if np.ptp(time) > LONGEST_HOURS * 3600:
         raise InputError(f"{path}: lasts over {LONGEST_HOURS} hours; is time_s in seconds?")
@@ -121,7 +121,7 @@ def _rows_by_tool(table: Table, tracked: Array) -> dict[str, Array]:
     names = table.text("tool")
     keys = {name: name_key(name) for name in set(names)}
     rows: dict[str, list[int]] = {}
-    for row in np.flatnonzero(tracked).tolist():
+    for row in tracked.tolist():
         rows.setdefault(keys[names[row]], []).append(row)
     if "" in rows:
         raise table.error(rows[""][0], "the tool has no name")

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from saakscope.volume import Array
 
-SCALES = {
+SCALES: dict[str, Callable[[Array], Array]] = {
     "plain": lambda values: values,
     "log": np.log,
     "signed log": lambda values: np.sign(values) * np.log1p(np.abs(values)),

@@ -18,7 +18,6 @@ MOST_RUNS = 20_000
 MOST_METRICS = 100
 
 _LARGEST_VALUE = 1e12
-_SUMMARY_ROWS = {"total", "totals", "grandtotal", "sum", "average", "mean", "median", "overall"}
 _NO_METRIC = re.compile(r"trainee|score|run|predicted\w+|prediction\w+")
 _LABEL = re.compile(
     r"((run|row|trainee|user|subject|case|session|attempt|trial)(id|no|nr|number)?|id|index|date)?"
@@ -49,13 +48,10 @@ def run_files(table: Table) -> list[Path]:
 def scored_runs(table: Table, time: str | None = None, progress: Progress = silent) -> ScoredRuns:
     """Collect what a model is fitted to. `time` names the time column where its name doesn't."""
     _check_size(table)
-    is_run = [column_key(name) not in _SUMMARY_ROWS for name in table.text("trainee")]
-    scored = np.flatnonzero(np.isfinite(table.numbers("score", allow_blank=True)) & is_run)
+    scored = np.flatnonzero(np.isfinite(table.numbers("score", allow_blank=True)))
     warnings = []
     if len(scored) < len(table):
-        warnings.append(
-            f"totals and rows without a score were left out: {len(table) - len(scored)}"
-        )
+        warnings.append(f"rows without a score were left out: {len(table) - len(scored)}")
     table = table.select(scored.tolist())
     if not len(table):
         raise InputError(f"{table.path}: no row has a score")

@@ -95,7 +95,7 @@ def test_a_table_of_run_files_is_measured_fitted_and_scored(cli, run_file, tmp_p
         run = run_file(f"runs/{n}.csv", seconds, 10, [("Left", 5), ("Right", speed)])
         rows.append([f"Trainee {n % 4}", 100 - 0.5 * seconds * speed, f"runs\\{run.name}"])
     table, model, out = (tmp_path / name for name in ("table.csv", "m", "out.csv"))
-    write_table(table, ["trainee", "score", "run"], [*rows, ["Total", 999, "runs/0.csv"]])
+    write_table(table, ["trainee", "score", "run"], [*rows, ["trainee 1", None, "runs/0.csv"]])
     done = cli("skill", "fit", table, "-o", model, "--json").json
     assert (done["chosen"], done["runs"]) == ("linear", 16)
     assert "without a score" in done["warnings"][0]

@@ -1,5 +1,8 @@
+import os
+import re
 import sys
 import time
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -7,7 +10,14 @@ import pytest
 import slicer
 
 from host.pythonqt import wrap
-from host.virtual_reality import NEWER_EVENTS, Hardware, pose
+from host.virtual_reality import (
+    NEWER_EVENTS,
+    SOURCES,
+    Hardware,
+    pose,
+    vtkMRMLVirtualRealityViewNode,
+    vtkSlicerVirtualRealityLogic,
+)
 from saakscope.endoscopy.planner import plan_route
 from saakscope.endoscopy.preparation import prepare
 from saakscope.volume import Volume
@@ -228,7 +238,7 @@ def test_the_endoscopes_picture_is_shown_with_the_scope_in_hand(app, in_tube, vr
     enter(app, in_tube, frames, "Scope in hand")
     in_tube.logic.headset.copy_picture()
     for picture in vr.eyes():
-        assert mucosa(picture[25:55]).mean() > 0.08
+        assert mucosa(picture[15:50]).mean() > 0.08
 
 
 def snapshot(vr):
@@ -328,3 +338,24 @@ def test_closing_the_scene_leaves_vr(app, in_tube, vr, frames):
     assert not in_tube.logic.headset.running
     assert not list(renderer.GetActors())
     assert vr.node.GetMagnification() == 10
+
+
+def test_the_manuals_script_runs(app, in_tube, vr):
+    connected = []
+    vr.node.AddObserver("ModifiedEvent", lambda node, _: connected.append(node.GetVisibility()))
+    app.run_snippets("docs/headset.md")
+    assert (any(connected), connected[-1]) == (True, 0)
+
+
+def test_the_stand_in_has_only_slicervrs_names():
+    if not (sources := os.environ.get("SAAKSCOPE_SOURCES")):
+        pytest.skip("SAAKSCOPE_SOURCES is not set")
+    for kind, folder in (
+        (vtkMRMLVirtualRealityViewNode, "MRML"),
+        (vtkSlicerVirtualRealityLogic, "Logic"),
+    ):
+        header = Path(sources, SOURCES, folder, f"{kind.__name__}.h").read_text()
+        public = header.split("protected:")[0]
+        declared = {*re.findall(r"(\w+)\(", public)}
+        declared |= {"".join(pair) for pair in re.findall(r"vtk([GS]et)Macro\((\w+)", public)}
+        assert {name for name in vars(kind) if name[0] != "_"} <= declared

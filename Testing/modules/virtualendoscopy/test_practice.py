@@ -117,7 +117,7 @@ def test_a_model_gives_the_score_its_reasons_and_its_warning(app, flown, ui, tmp
     app.answer(SAMPLES / "skill-1.model")
     app.click(ui.modelButton)
     assert ui.scoreLabel.text.startswith(f"Score {150 - 20 * np.log(2):.0f} ")
-    assert "Raised by: Time (s) +82" in ui.scoreLabel.text
+    assert "Raised by: Time (s) 2 (+82)" in ui.scoreLabel.text
 
     model = ScoreModel.load(SAMPLES / "skill-1.model")
     for change, words in (({"predictive": False}, "Not predictive"), ({"names": ("x",)}, "lacks")):
@@ -160,3 +160,10 @@ def test_the_panel_says_what_a_run_still_needs(app, flown, ui, tmp_path):
     app.click(ui.runButton)
     assert "Target 1 lies beyond the walls" in app.take_message()
     assert not list(tmp_path.iterdir())
+
+
+def test_the_manuals_script_runs(app, flown, monkeypatch, tmp_path):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    app.run_snippets("docs/practice.md")
+    assert flown.logic.rehearsal.shaver.removed_ml > 0
+    assert flown.logic.practice.shown.metrics["distance_mm"] > 5

@@ -1,5 +1,6 @@
 """Borrow SlicerVR's view, and give it back as it was."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -76,7 +77,7 @@ class Link:
         self.keep_scene_out()
 
         self._clipping_before = self.renderer.GetActiveCamera().GetClippingRange()
-        self._clipping = self._clipping_before
+        self._scale, self._clipping = self._window.GetPhysicalScale(), self._clipping_before
         self._matrix = vtk.vtkMatrix4x4()
         self._rendered = False
         self._tracked: dict[str, Any] = {}
@@ -86,12 +87,16 @@ class Link:
     def prepare(self, magnification: float, show_controllers: bool) -> None:
         """Set the scale. SlicerVR moves the room as it does so, so `place` must follow."""
         self._set({"Magnification": magnification, "ControllerModelsVisible": show_controllers})
-        self._clipping = clipping_range(magnification)
+        self._scale, self._clipping = 1000 / magnification, clipping_range(magnification)
 
     def place(self, placement: Array) -> None:
         """Put the room into the patient. Done every frame, this undoes any grab of the world."""
-        self._matrix.DeepCopy(placement.ravel().tolist())
-        self._window.SetPhysicalToWorldMatrix(self._matrix)
+        # Not as a matrix: rounding in the scale taken from it would modify the view node each time.
+        up, back, origin = placement[:3, 1:].T
+        self._window.SetPhysicalScale(self._scale)
+        self._window.SetPhysicalViewUp((up / self._scale).tolist())
+        self._window.SetPhysicalViewDirection((-back / self._scale).tolist())
+        self._window.SetPhysicalTranslation((-origin).tolist())
 
     def keep_scene_out(self) -> None:
         """Take this view from the display nodes that share it with the desktop.
@@ -105,7 +110,10 @@ class Link:
                 named = display.GetViewNodeIDs()
                 if others := [view for view in named or views if view != own]:
                     self._kept_out[display] = not named
-                    display.SetViewNodeIDs(others)
+                    with slicer.util.NodeModify(display):
+                        display.RemoveAllViewNodeIDs()
+                        for view in others:
+                            display.AddViewNodeID(view)
 
     def close(self) -> None:
         """Restore everything, and let go of the window, which holds the hardware."""
@@ -176,7 +184,7 @@ class Link:
         if not rendered or head.GetAttribute("VirtualReality.HMDConnected") == "0":
             return
         self._window.GetPhysicalToWorldMatrix(self._matrix)
-        to_room = np.linalg.inv(slicer.util.arrayFromVTKMatrix(self._matrix))
+        to_room = np.linalg.inv(self._matrix_values())
         hands = {
             side: self._pose_in_room(hand, to_room)
             for side, hand in tracked.items()
@@ -187,9 +195,12 @@ class Link:
     def _pose_in_room(self, device: Any, to_room: Array) -> Array:
         # Through its node, since Python may lack the wrappers of SlicerVR's own VTK classes.
         device.GetMatrixTransformToParent(self._matrix)
-        pose = to_room @ slicer.util.arrayFromVTKMatrix(self._matrix)
-        pose[:3, :3] /= np.linalg.norm(pose[:3, 0])
+        pose = to_room @ self._matrix_values()
+        pose[:3, :3] /= math.hypot(*pose[:3, 0])
         return np.asarray(pose)
+
+    def _matrix_values(self) -> Array:
+        return np.reshape(self._matrix.GetData(), (4, 4))
 
     def _check_connection(self, node: Any, event: str) -> None:
         working = node.GetVisibility() and node.GetActive() and not node.HasError()

@@ -51,8 +51,6 @@ class Headset(Part):
         logic.rebuilt.connect(self._restage)
         logic.readings.updated.connect(self._update_monitor)
         logic.forgetting.connect(self.stop)
-        for event in (logic.scope.moved, logic.rehearsal.bitten, logic.changed):
-            event.connect(self._picture_is_stale)
 
     @property
     def running(self) -> bool:
@@ -76,6 +74,7 @@ class Headset(Part):
             raise
         self._buttons = Buttons(self._link.interactor, self.act)
         self.logic.views.show()
+        self.logic.scope.defer(True)
         self._restage()
         self.go_home()
         self._watch_timer.start()
@@ -88,6 +87,7 @@ class Headset(Part):
         if link is None:
             return
         self._let_go()
+        self.logic.scope.defer(False)
         self._watch_timer.stop()
         self._picture_timer.stop()
         assert self._buttons
@@ -135,7 +135,9 @@ class Headset(Part):
 
     def copy_picture(self) -> None:
         """Show the desktop's endoscope view on the headset's monitor."""
-        if self._stage and self._in_hand and (view := self.logic.views.endoscope):
+        view = self.logic.views.endoscope
+        if self._stage and self._in_hand and view and view.visible:
+            self.logic.views.aim()
             view.forceRender()
             self._stage.monitor.show_picture(view.renderWindow())
 
@@ -168,6 +170,8 @@ class Headset(Part):
         placement = self._mode.frame(head, hand, min(self._last_frame - before, _LONGEST_FRAME_S))
         self.gaze = Pose.from_matrix(placement @ head)
         self._link.place(placement)
+        if self._in_hand and not self._picture_timer.isActive():
+            self._picture_timer.start()
         self._stage.show(placement @ self._mode.seat, self.gaze, scope.pose)
 
     def _on_lost(self) -> None:
@@ -195,10 +199,6 @@ class Headset(Part):
         self._stage = Stage(self.logic, self._link.renderer, inside=not self._in_hand)
         self._let_go()
         self._update_monitor()
-
-    def _picture_is_stale(self) -> None:
-        if self._link and self._in_hand and not self._picture_timer.isActive():
-            self._picture_timer.start()
 
     def _apply_state(self) -> None:
         if self._link and self._stage:

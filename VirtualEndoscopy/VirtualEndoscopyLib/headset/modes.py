@@ -38,7 +38,10 @@ class Riding:
             self._ride.heading = ride.heading_of(scope.pose.forward)
         self._last = scope.pose.position
         self._ride.steer(scope.pose.forward, seconds)
-        return self._ride.placement(head, self._last, self._logic.readings.clearance or 0.0)
+        clearance, profile = self._logic.readings.clearance or 0.0, self._logic.profile
+        if scope.on_route and profile:  # The reading lags behind by several frames.
+            clearance = float(np.interp(scope.distance, profile.distance, profile.clearance))
+        return self._ride.placement(head, self._last, clearance)
 
 
 class Holding:

@@ -31,10 +31,13 @@ class Monitor:
         image.SetDimensions(ct.shape[::-1])
         image.GetPointData().SetScalars(numpy_support.numpy_to_vtk(self._voxels.ravel()))
         self._slices = [
-            (self._add_slice(image, column - 1.5, side), [right, up, np.cross(right, up)])
+            (self._add_slice(image, column - 1.5, side), np.c_[right, up, np.cross(right, up)])
             for column, (side, right, up) in enumerate(_PLANES)
         ]
-        self._caption = self._add_text("", (-1.5, -0.16), 0.1)
+        self._caption = self._add_text("", (-1.45, -0.16), 0.1)
+        board = self._add(_square(), (-1.5, -0.53), 1, layer=2)
+        board.SetScale(3, 1.53, 1)
+        board.GetProperty().SetColor(0, 0, 0)
         self._picture = vtk.vtkImageData()
         self._picture_actor = self._add_screen(vtk.vtkTexture(), (0, 0), 1)
         self._picture_actor.GetTexture().SetInputData(self._picture)
@@ -48,7 +51,7 @@ class Monitor:
         plane = np.eye(4)
         plane[:3, 3] = tip
         for reslice, axes in self._slices:
-            plane[:3, :3] = np.transpose(axes)
+            plane[:3, :3] = axes
             reslice.GetResliceAxes().DeepCopy((self._to_index @ plane).ravel().tolist())
             reslice.Update()
 
@@ -95,9 +98,7 @@ class Monitor:
         return reslice
 
     def _add_screen(self, texture: Any, corner: tuple[float, float], size: float) -> Any:
-        square = vtk.vtkPlaneSource()
-        square.SetCenter(0.5, 0.5, 0)
-        actor = self._add(square, corner, size, layer=1)
+        actor = self._add(_square(), corner, size, layer=1)
         texture.InterpolateOn()
         actor.SetTexture(texture)
         return actor
@@ -123,3 +124,9 @@ class Monitor:
         )
         self.actors.append(actor)
         return actor
+
+
+def _square() -> Any:
+    square = vtk.vtkPlaneSource()
+    square.SetCenter(0.5, 0.5, 0)
+    return square

@@ -29,11 +29,11 @@ def _screen(position: tuple[float, float, float], tilt: float, size: float) -> A
 
 
 _DASHBOARD = _screen((0, -0.47, -0.55), tilt=35, size=0.15)
-_WALL_SCREEN = _screen((0, -0.2, -1.0), tilt=0, size=0.27)
+_WALL_SCREEN = _screen((0, -0.13, -1.0), tilt=0, size=0.27)
 
 
 class Stage:
-    """The walls seen from `inside` by a lamp on the head, or from outside with the scope in them."""
+    """The walls from `inside`, by a lamp on the head, or from outside with the scope in them."""
 
     def __init__(self, logic: VirtualEndoscopyLogic, renderer: Any, inside: bool) -> None:
         assert logic.anatomy

@@ -54,7 +54,7 @@ def measure(path: Path) -> Result:
 
 
 def write_score_sheet(folder: Path) -> Path:
-    """List everyone's runs for ``saakscope skill fit``, in a new file with the scores left blank."""
+    """List everyone's runs for ``saakscope skill fit``, in a new file with blank scores."""
     rows = [
         (own.name, None, run.relative_to(folder).as_posix())
         for own in sorted(folder.glob("*"))

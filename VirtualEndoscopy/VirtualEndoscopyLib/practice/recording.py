@@ -13,7 +13,7 @@ from slicer.i18n import tr as _
 
 from saakscope.endoscopy.anatomy import Anatomy
 from saakscope.endoscopy.measures import first_wall, snap_to_air
-from saakscope.endoscopy.proximity import WITHIN_MARGIN
+from saakscope.endoscopy.proximity import WITHIN_MARGIN, proximity
 from saakscope.errors import InputError
 from saakscope.files.runs import AMOUNTS, FLAGS, RunWriter
 from saakscope.skill.task import Task, planned_lengths
@@ -64,7 +64,7 @@ class Recording:
 
     def sample(self) -> None:
         logic, scope = self._logic, self._logic.scope
-        pose, view, near = scope.pose, scope.view, logic.readings.proximity
+        pose, view = scope.pose, scope.view
         if not (pose and view and logic.anatomy):
             return
         self.seconds = time.monotonic() - self._began
@@ -83,7 +83,8 @@ class Recording:
             shaver_stopped=stopped,
             # No wall stops a tracker, so being in one is its contact.
             wall_contact=touched or scope.touching or not logic.anatomy.in_air(pose.position),
-            in_margin=near is not None and near.state == WITHIN_MARGIN,
+            in_margin=proximity(logic.anatomy, pose.position, logic.state.margin).state
+            == WITHIN_MARGIN,
             targets_seen=seen,
             route_mm=self._planned[seen],
         )

@@ -5,6 +5,7 @@ from contextlib import suppress
 from slicer.i18n import tr as _
 
 from saakscope.errors import InputError
+from saakscope.files.tables import column_key
 from saakscope.skill.metrics import TIME, TITLES, metrics_table
 from SaakScopeLib.widgets import ask_folder, ask_open_path, fill_table
 from VirtualEndoscopyLib.practice.chart import progress_chart
@@ -96,9 +97,10 @@ class PracticeSection(Section):
             ),
             score.note[:1].upper() + score.note[1:],
         ]
+        values = {column_key(name): value for name, value in result.metrics.items()}
         for heading, sign in ((_("Raised by: {what}"), 1), (_("Lowered by: {what}"), -1)):
             effects = [
-                f"{TITLES.get(name, name)} {effect:+.2g}"
+                f"{TITLES.get(name, name)} {values[column_key(name)]:.3g} ({effect:+.2g})"
                 for name, effect in score.effects.items()
                 if effect * sign > 0
             ]

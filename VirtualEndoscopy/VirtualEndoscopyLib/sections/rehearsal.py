@@ -22,8 +22,7 @@ class RehearsalSection(Section):
 
     def refresh(self) -> None:
         ui, shaver = self.ui, self.logic.rehearsal.shaver
-        missing = "" if self.logic.anatomy else _("Plan a route or build the walls first.")
-        self.panel.require(ui.shaveButton, ui.missingLabel, missing)
+        self.panel.require(ui.shaveButton, ui.missingLabel, self.logic.rehearsal.missing())
         shaved = bool(shaver and shaver.can_undo) and not self.logic.busy
         ui.undoButton.enabled = ui.keepButton.enabled = shaved
         ui.replanButton.enabled = shaved and not self.logic.missing_for_route()
