@@ -156,6 +156,8 @@ def _export(args: argparse.Namespace, new_route: bool, any_route: bool) -> Expor
     own_plan = args.plan and Path(args.plan).resolve() == (args.output / PLAN_FILE).resolve()
     if own_plan and not new_route:
         parts -= {"plan"}
+    if not abs(args.rotation) <= 360:
+        raise InputError("the rotation must be from -360 to 360 degrees")
     optics = Optics(args.angle, args.rotation, args.field_of_view)
     return Export(parts, args.walls_format, args.face, optics, args.speed)
 
@@ -249,6 +251,6 @@ def _finish(
         }
         if risk is not None and risk < plan.margin:
             warnings.append(f"the route comes within {risk:.1f} mm of a segment at risk")
-    lines.append(f"Wrote {', '.join(files)} to {folder}")
+    lines.append(f"Wrote {', '.join(files) or 'nothing'} to {folder}")
     status = NO_OPEN_ROUTE if route and route.obstruction else 0
     return Outcome("\n".join(lines), data, [*anatomy.warnings, *warnings], status)
