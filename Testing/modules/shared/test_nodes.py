@@ -111,7 +111,7 @@ def test_twenty_segments_are_imported_as_one_label_map_in_one_change():
     labels = Volume.from_spacing((np.arange(8000) % 21).astype(np.uint8).reshape(20, 20, 20))
     node, changes = nodes.new_node("vtkMRMLSegmentationNode", "many"), []
     node.CreateDefaultDisplayNodes()
-    node.AddObserver("ModifiedEvent", lambda *event: changes.append(event))
+    node.AddObserver(slicer.vtkSegmentation.SegmentAdded, lambda *event: changes.append(event))
     nodes.segmentation_to_node(Segmentation.from_labels(labels), "", node=node)
     assert (len(nodes.segment_ids(node)), node.GetSegmentation().GetNumberOfLayers()) == (20, 1)
     assert len(changes) == 1
