@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -32,7 +33,7 @@ _CLICK_PIXELS = 3
 _FIRST = 1.0
 # Slicer would turn, zoom or reset the camera on these.
 _IGNORED = (
-    "CharEvent LeftButtonDoubleClickEvent MiddleButtonPressEvent MiddleButtonDoubleClickEvent "
+    "CharEvent MiddleButtonPressEvent MiddleButtonDoubleClickEvent "
     "RightButtonDoubleClickEvent StartPinchEvent PinchEvent StartRotateEvent RotateEvent "
     "StartPanEvent PanEvent"
 )
@@ -48,6 +49,7 @@ class Controls(Part):
         self.enabled = False
         self._observers = Observers()
         self._clock = FrameClock(self._fly)
+        self._rotation: float | None = None
         self._held: set[str] = set()
         self._keys: dict[str, tuple[Action, Action | None]] = {}
         self._drag: tuple[str, int, int] | None = None
@@ -72,6 +74,7 @@ class Controls(Part):
             "KeyPressEvent": self._on_key_press,
             "KeyReleaseEvent": self._on_key_release,
             "LeftButtonPressEvent": partial(self._start_drag, "turn"),
+            "LeftButtonDoubleClickEvent": partial(self._start_drag, "turn"),
             "RightButtonPressEvent": partial(self._start_drag, "shift"),
             "LeftButtonReleaseEvent": self._end_drag,
             "RightButtonReleaseEvent": self._end_drag,
@@ -84,7 +87,7 @@ class Controls(Part):
         interactor = self.logic.views.endoscope.interactor()
         for event, handler in handlers.items():
             self._observers.add(interactor, event, self._in_endoscope(handler), _FIRST)
-        for name in (*layout.SLICES, layout.CROSS_SECTION):
+        for name in layout.ALL_SLICES:
             widget = slicer.app.layoutManager().sliceWidget(name)
             interactor = widget.sliceView().interactor()
             self._observers.add(interactor, "LeftButtonPressEvent", self._on_slice_press, _FIRST)
@@ -134,6 +137,10 @@ class Controls(Part):
             self._release(key)
 
     def _release(self, key: str) -> None:
+        # Stored only now, as each change of the state redraws the whole panel.
+        rotation, self._rotation = self._rotation, None
+        if rotation is not None:
+            self.state.rotation = rotation
         if key in self._keys and (on_release := self._keys[key][1]):
             on_release()
 
@@ -149,7 +156,9 @@ class Controls(Part):
         right, up, forward = rates[:3] * self.state.speed
         turn_right, turn_up, rotation = rates[3:] * _DEGREES_PER_SECOND
         if rotation:
-            self.state.rotation = (self.state.rotation + 2 * rotation + 180) % 360 - 180
+            optics = self.logic.optics
+            self._rotation = float((optics.rotation + 2 * rotation + 180) % 360 - 180)
+            self.logic.use_optics(replace(optics, rotation=self._rotation))
         if rates[:5].any():
             self._steer(right, up, forward, turn_right, turn_up)
 

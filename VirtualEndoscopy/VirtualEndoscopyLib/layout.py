@@ -5,6 +5,7 @@ import slicer
 LAYOUT_ID = 7410
 ENDOSCOPE, OVERVIEW, PLOT, CROSS_SECTION = "Endoscope", "Overview", "Clearance", "CrossSection"
 SLICES = {"Red": "Axial", "Green": "Coronal", "Yellow": "Sagittal"}
+ALL_SLICES = (*SLICES, CROSS_SECTION)
 
 
 def _view(kind: str, tag: str, size: int, **properties: str) -> str:

@@ -151,6 +151,13 @@ class VirtualEndoscopyLogic(ModuleLogic[EndoscopyState]):
             self.anatomy = anatomy
             self.changed.emit()
 
+    def use_optics(self, optics: Optics) -> None:
+        """Look through these optics until the state next changes; set its fields to keep them."""
+        if optics != self.optics:
+            self.optics = optics
+            self.views.aim()
+            self.models.show_scope()
+
     def measure(self) -> None:
         """Measure along the route again, after the anatomy or the segments at risk changed."""
         self.profile = self.anatomy and self.route and measure_route(self.anatomy, self.route)
@@ -214,17 +221,13 @@ class VirtualEndoscopyLogic(ModuleLogic[EndoscopyState]):
         return plan(anatomy.with_risks(self.risks.structures()), np.asarray(points), cross=crossing)
 
     def _show(self, anatomy: Anatomy, route: Route | None, walls: Walls | None = None) -> None:
-        from saakscope.endoscopy.walls import build_walls
-
-        walls = walls or build_walls(anatomy, route)
         first = self.anatomy is None
         self.scope.pause()
         self.anatomy, self.route = anatomy.with_risks(self.risks.structures()), route
         self.scope.use_route(route)
         self.notes.keep_route(route)
         self.views.show(frame=first)
-        self.models.show_wall("soft_tissue", walls.soft_tissue.to_polydata())
-        self.models.show_wall("bone", walls.bone.to_polydata())
+        self.models.show_walls(walls)
         self.measure()
         self.rebuilt.emit()
         self.changed.emit()
@@ -242,17 +245,8 @@ class VirtualEndoscopyLogic(ModuleLogic[EndoscopyState]):
             if had_one:
                 self._put_case_away()
                 self.leaving_scan.emit()
-        optics = Optics(
-            ANGLES[state.lens],
-            state.rotation,
-            state.field_of_view,
-            state.round_image,
-            state.brightness,
-        )
-        if optics != self.optics:
-            self.optics = optics
-            self.views.aim()
-            self.models.show_scope()
+        lens = (ANGLES[state.lens], state.rotation, state.field_of_view)
+        self.use_optics(Optics(*lens, state.round_image, state.brightness))
         if state.margin != self._margin:
             self._margin = state.margin
             self.measured.emit()

@@ -2,20 +2,37 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import vtk
 from numpy.typing import ArrayLike
 from vtk.util.numpy_support import numpy_to_vtk
 
+from saakscope.endoscopy.route import BLOCKED, CROSSED, UNCERTAIN, Route
 from saakscope.volume import Array
 
 COLOURS = "Colours"
+SCOPE_COLOUR = (90, 255, 140)
 
+_STRETCH_COLOURS = {UNCERTAIN: (255, 230, 0), CROSSED: (230, 70, 230), BLOCKED: (255, 30, 30)}
 _SHAFT_MM = 25.0
 _SHAFT_RADIUS_MM = 0.9
 _CONE_SIDE_MM = 7.0
+
+
+class Ball(NamedTuple):
+    centre: Any
+    radius: float
+    colour: tuple[int, int, int]
+
+
+def stretch_balls(route: Route | None) -> list[Ball]:
+    """A mark for each part of a route that is not sure air, about as wide as that part is long."""
+    return [
+        Ball(each.position, min(max(each.length / 2, 2.0), 6.0), _STRETCH_COLOURS[each.kind])
+        for each in (route.stretches if route else ())
+    ]
 
 
 def set_colours(mesh: Any, colours: ArrayLike) -> Any:
@@ -42,8 +59,7 @@ def tube(points: Array, colours: ArrayLike, radius: float) -> Any:
     return _output(thickened)
 
 
-def balls(described: Sequence[tuple[Any, float, ArrayLike]]) -> Any:
-    """One mesh of spheres, each given by its centre, radius and colour."""
+def balls(described: Sequence[Ball]) -> Any:
     parts = []
     for centre, radius, colour in described:
         ball = vtk.vtkSphereSource()
@@ -66,12 +82,10 @@ def scope(looking: Array, half_field: float) -> Any:
     cone.SetResolution(24)
     cone.CappingOff()
     shaft = tube(np.array([[0, 0, 0], [0, 0, _SHAFT_MM]]), 0, _SHAFT_RADIUS_MM)
-    return _joined([shaft, _output(cone)])
+    return set_colours(_joined([shaft, _output(cone)]), SCOPE_COLOUR)
 
 
 def _joined(parts: Sequence[Any]) -> Any:
-    if not parts:
-        return vtk.vtkPolyData()
     joined = vtk.vtkAppendPolyData()
     for part in parts:
         joined.AddInputData(part)

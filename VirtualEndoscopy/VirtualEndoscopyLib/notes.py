@@ -39,7 +39,8 @@ class Notes(Part):
         if node is None:
             node = new_node("vtkMRMLTextNode", _("Endoscopy plan"))
             node.SetHideFromEditors(True)
-            node.SetEncoding(106)  # UTF-8
+            # The Save dialog skips a hidden node's file, so the text stays in the scene's own.
+            node.SetForceCreateStorageNode(node.CreateStorageNodeNever)
             node.SetNodeReferenceID(_SCAN_ROLE, self.logic.scan.GetID())
         return node
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import qt
 from numpy.typing import ArrayLike
+from scipy import ndimage
 from slicer.i18n import tr as _
 
 from saakscope.endoscopy.levels import SURE_AIR, WALL
@@ -24,7 +25,8 @@ if TYPE_CHECKING:
     from VirtualEndoscopyLib.logic import VirtualEndoscopyLogic
 
 FRAME_MS = 33
-FOLLOW_MS = 66
+_FOLLOW_MS = 100
+_DEFERRED_FOLLOW_MS = 200
 _SETTLE_MS = 250
 _LONGEST_FRAME_S = 0.25
 _STANDOFF_HU = 40
@@ -66,10 +68,10 @@ class Pilot(Part):
         super().__init__(logic)
         self.moved = Event()
         self.followed = Event()
-        """After moves, at most 15 times a second: for what needn't keep up with every frame."""
+        """After moves, at most 10 times a second: for what needn't keep up with every frame."""
         self.settled = Event()
         self._clock = FrameClock(self.step)
-        self._follow_timer = timer(FOLLOW_MS, self.follow, once=True)
+        self._follow_timer = timer(_FOLLOW_MS, self.catch_up, once=True)
         self._settle_timer = timer(_SETTLE_MS, self.settled.emit, once=True)
         self._forget()
         logic.forgetting.connect(self._forget)
@@ -83,13 +85,24 @@ class Pilot(Part):
         self.on_route = False
         self.touching = False
         self.contacts = 0
+        self.under_way = False
+        """True while `followed` is emitted in the midst of a movement."""
         self._following = False
+        self.defer(False)
         for running in (self._clock, self._follow_timer, self._settle_timer):
             running.stop()
 
     @property
     def view(self) -> Pose | None:
         return self.pose and self.logic.optics.view(self.pose)
+
+    @property
+    def section_pose(self) -> Pose:
+        """Faces the cross-section: along the route when on it, else along the shaft."""
+        assert self.pose
+        if self.on_route and self.track:
+            return Pose.upright(self.pose.position, self.track.direction_at(self.distance))
+        return self.pose
 
     @property
     def playing(self) -> bool:
@@ -198,7 +211,22 @@ class Pilot(Part):
         self._following = False
         self._follow_timer.stop()
         self._settle_timer.start()
+        if self._deferred:
+            self.moved.emit()
         self.followed.emit()
+
+    def catch_up(self) -> None:
+        """Like `follow`, but near enough will do, as the scope will move on."""
+        self.under_way = True
+        try:
+            self.follow()
+        finally:
+            self.under_way = False
+
+    def defer(self, deferred: bool) -> None:
+        """Update the desktop's views only five times a second, to leave a headset the time."""
+        self._deferred = deferred
+        self._follow_timer.setInterval(_DEFERRED_FOLLOW_MS if deferred else _FOLLOW_MS)
 
     def _ride(self, distance: float) -> None:
         if self.track is None:
@@ -209,7 +237,8 @@ class Pilot(Part):
 
     def _move(self, pose: Pose) -> None:
         self.pose = pose
-        self.moved.emit()
+        if not self._deferred:
+            self.moved.emit()
         if not self._following:
             self._following = True
             self._follow_timer.start()
@@ -217,5 +246,8 @@ class Pilot(Part):
     def _depth(self, points: Array) -> Array:
         assert self.logic.anatomy
         field = self.logic.anatomy.field
-        barred = self.logic.anatomy.blanked.sample(points, order=0) | ~field.contains(points)
-        return np.where(barred, -1000, WALL - _STANDOFF_HU - field.sample(points))
+        # All on one grid, and with the indices found once: this runs several times in a frame.
+        index = field.to_index(points).T
+        values = ndimage.map_coordinates(field.voxels, index, order=1, cval=0, prefilter=False)
+        blanked = ndimage.map_coordinates(self.logic.anatomy.blanked.voxels, index, order=0)
+        return np.where(blanked, WALL, WALL - _STANDOFF_HU - values)

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 _ALONG, _RADIUS = "Distance (mm)", "Clearance (mm)"
 _LOW, _HIGH = "Wall 100 HU lower (mm)", "Wall 100 HU higher (mm)"
 _MARKER_COLUMNS = ("Narrowest at", "Narrowest", "Scope at", "Scope")
+_SERIES_COUNT = 5
 _LINE, _RANGE = (0.1, 0.3, 0.65), (0.62, 0.72, 0.86)
 
 
@@ -48,21 +49,19 @@ class ClearancePlot(Part):
         table_to_node(list(columns), np.array(list(columns.values())).T.tolist(), "", table)
         at, radius = profile.distance[profile.narrowest], profile.clearance[profile.narrowest]
         markers = self.own_node("marker_table", "vtkMRMLTableNode", _("Clearance markers"))
-        markers.SetHideFromEditors(True)
         # A series needs two rows to be drawn; the scope's is a line from the axis up.
         table_to_node(
             _MARKER_COLUMNS, [(at, radius, 0.0, 0.0), (at, radius, 0.0, 0.0)], "", markers
         )
 
         chart = self.own_node("chart", "vtkMRMLPlotChartNode", _("Clearance"))
-        self._remove_series()
-        _add_series(chart, table, _ALONG, _LOW, _RANGE, 1)
-        _add_series(chart, table, _ALONG, _HIGH, _RANGE, 1)
-        _add_series(chart, table, _ALONG, _RADIUS, _LINE, 2)
-        narrowest = _add_series(chart, markers, *_MARKER_COLUMNS[:2], (0.85, 0.15, 0.15), 1)
-        narrowest.SetMarkerStyle(narrowest.MarkerStyleCircle)
-        narrowest.SetMarkerSize(9)
-        _add_series(chart, markers, *_MARKER_COLUMNS[2:], (0.1, 0.65, 0.3), 3)
+        if chart.GetNumberOfPlotSeriesNodes() != _SERIES_COUNT:
+            self._remove_series()
+            _add_all_series(chart)
+        for index in range(_SERIES_COUNT):
+            series = chart.GetNthPlotSeriesNode(index)
+            source = markers if series.GetYColumnName() in _MARKER_COLUMNS else table
+            series.SetAndObserveTableNodeID(source.GetID())
         with slicer.util.NodeModify(chart):
             chart.SetTitle(_("Narrowest: {r:.1f} mm, {at:.0f} mm along").format(r=radius, at=at))
             chart.SetTitleFontSize(13)
@@ -99,10 +98,19 @@ class ClearancePlot(Part):
         self.remove_nodes("chart", "profile_table", "marker_table")
 
 
-def _add_series(chart: Any, table: Any, x: str, y: str, colour: Any, width: float) -> Any:
+def _add_all_series(chart: Any) -> None:
+    _add_series(chart, _ALONG, _LOW, _RANGE, 1)
+    _add_series(chart, _ALONG, _HIGH, _RANGE, 1)
+    _add_series(chart, _ALONG, _RADIUS, _LINE, 2)
+    narrowest = _add_series(chart, *_MARKER_COLUMNS[:2], (0.85, 0.15, 0.15), 1)
+    narrowest.SetMarkerStyle(narrowest.MarkerStyleCircle)
+    narrowest.SetMarkerSize(9)
+    _add_series(chart, *_MARKER_COLUMNS[2:], (0.1, 0.65, 0.3), 3)
+
+
+def _add_series(chart: Any, x: str, y: str, colour: Any, width: float) -> Any:
     series = new_node("vtkMRMLPlotSeriesNode", y)
     series.SetName(y)
-    series.SetAndObserveTableNodeID(table.GetID())
     series.SetPlotType(series.PlotTypeScatter)
     series.SetXColumnName(x)
     series.SetYColumnName(y)

@@ -9,7 +9,6 @@ import numpy as np
 from saakscope.endoscopy.measures import CrossSection, clearance, cross_section
 from saakscope.endoscopy.proximity import Proximity, proximity
 from saakscope.endoscopy.reach import Reach, straight_reach
-from saakscope.endoscopy.scope import Pose
 from SaakScopeLib.events import Event
 from VirtualEndoscopyLib.part import Part
 
@@ -35,17 +34,10 @@ class Readings(Part):
         self.section: CrossSection | None = None
         self.reach: Reach | None = None
 
-    @property
-    def section_pose(self) -> Pose | None:
-        """Faces the cross-section: along the route when on it, else along the shaft."""
-        scope, route = self.logic.scope, self.logic.route
-        if scope.pose and scope.on_route and route:
-            return Pose.upright(scope.pose.position, route.direction_at(scope.distance))
-        return scope.pose
-
     def measure_at_rest(self) -> None:
-        anatomy, route, pose = self.logic.anatomy, self.logic.route, self.section_pose
-        if anatomy and pose:
+        anatomy, route = self.logic.anatomy, self.logic.route
+        if anatomy and self.logic.scope.pose:
+            pose = self.logic.scope.section_pose
             self.section = cross_section(anatomy, pose.position, pose.forward)
             self.reach = route and straight_reach(anatomy, pose.position, route.points[0])
             self.updated.emit()

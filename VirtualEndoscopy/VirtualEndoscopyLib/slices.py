@@ -4,21 +4,24 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import slicer
 
 from saakscope.volume import Array
 from SaakScopeLib.events import Observers
-from VirtualEndoscopyLib import layout
+from VirtualEndoscopyLib import layout, meshes
 from VirtualEndoscopyLib.part import Part
+from VirtualEndoscopyLib.rings import Rings
 
 if TYPE_CHECKING:
     from VirtualEndoscopyLib.logic import VirtualEndoscopyLogic
 
-_FIELD_MM = 110.0
+_FIELD_MM = 95.0
 _SECTION_FIELD_MM = 50.0
 _EDGE = 0.46
 _WINDOW, _LEVEL = 2000, 0
+_TIP_MM = 1.5
+_SLACK_MM = 0.4
+"""While the scope moves, a slice this near the tip stays: it shows much the same voxels."""
 
 
 def slice_node(name: str) -> Any:
@@ -29,13 +32,29 @@ class Slices(Part):
     def __init__(self, logic: VirtualEndoscopyLogic) -> None:
         super().__init__(logic)
         self._observers = Observers()
+        self._rings: list[Rings] = []
+        self._lagging = False
         logic.scope.followed.connect(self._follow)
-        logic.forgetting.connect(self._observers.clear)
+        logic.scope.settled.connect(self._settle)
+        logic.forgetting.connect(self._detach)
+
+    def attach(self) -> None:
+        manager, scene = slicer.app.layoutManager(), slicer.mrmlScene
+        self._rings = [Rings(manager.sliceWidget(name), self._balls) for name in layout.ALL_SLICES]
+        section = slice_node(layout.CROSS_SECTION)
+        # It faces the way the scope does, so the patient's right may be on either side.
+        section.SetOrientationMarkerType(section.OrientationMarkerTypeAxes)
+        section.SetOrientationMarkerSize(section.OrientationMarkerSizeLarge)
+        # Slicer logs an error on opening a scene that was saved with an oblique slice.
+        self._observers.add(
+            scene, scene.StartSaveEvent, lambda *_: section.SetOrientation("Coronal")
+        )
+        self._observers.add(scene, scene.EndSaveEvent, lambda *_: self._follow())
 
     def show_scan(self) -> None:
         """Put the CT into the slices that don't show it yet."""
         image = self.state.image
-        for name in (*layout.SLICES, layout.CROSS_SECTION) if image else ():
+        for name in layout.ALL_SLICES if image else ():
             widget = slicer.app.layoutManager().sliceWidget(name)
             layers = widget.mrmlSliceCompositeNode()
             if layers.GetBackgroundVolumeID() != image.GetID():
@@ -44,19 +63,13 @@ class Slices(Part):
 
     def frame(self, centre: Array) -> None:
         """Zoom in on the nose, in a window that shows air, mucosa and thin bone."""
-        # Slicer logs an error on opening a scene that was saved with an oblique slice.
-        scene, section = slicer.mrmlScene, slice_node(layout.CROSS_SECTION)
-        self._observers.clear()
-        self._observers.add(
-            scene, scene.StartSaveEvent, lambda *_: section.SetOrientation("Coronal")
-        )
-        self._observers.add(scene, scene.EndSaveEvent, lambda *_: self._follow())
         for name, orientation in layout.SLICES.items():
             node = slice_node(name)
             node.SetOrientation(orientation)
             _zoom(node, _FIELD_MM)
             node.JumpSliceByCentering(*centre.tolist())
-        _zoom(section, _SECTION_FIELD_MM)
+        _zoom(slice_node(layout.CROSS_SECTION), _SECTION_FIELD_MM)
+        self._follow()
         image = self.state.image
         display = image and image.GetDisplayNode()
         in_hounsfield = image and image.GetImageData().GetScalarRange()[0] < -900
@@ -64,26 +77,49 @@ class Slices(Part):
             display.SetAutoWindowLevel(False)
             display.SetWindowLevel(_WINDOW, _LEVEL)
 
+    def _balls(self) -> list[meshes.Ball]:
+        pose, balls = self.logic.scope.pose, meshes.stretch_balls(self.logic.route)
+        return [*balls, meshes.Ball(pose.position, _TIP_MM, meshes.SCOPE_COLOUR)] if pose else balls
+
+    def _settle(self) -> None:
+        if self._lagging:
+            self._follow()
+
     def _follow(self) -> None:
-        pose, section = self.logic.readings.section_pose, slice_node(layout.CROSS_SECTION)
-        if pose is None or section is None:
+        scope = self.logic.scope
+        if scope.pose is None or not self._rings:
             return
-        tip = pose.position.tolist()
+        tip, slack = scope.pose.position.tolist(), _SLACK_MM if scope.under_way else 0.0
+        self._lagging = scope.under_way
         for node in map(slice_node, layout.SLICES):
+            right, up, away = _from_middle(node, tip)
+            width, height, _ = node.GetFieldOfView()
             # Panning with every move would make the anatomy swim; pan only to keep the tip in view.
-            across = np.abs(_in_plane(node, pose.position))
-            if (across > _EDGE * np.array(node.GetFieldOfView()[:2])).any():
+            if abs(right) > _EDGE * width or abs(up) > _EDGE * height:
                 node.JumpSliceByCentering(*tip)
-            else:
+            elif abs(away) > slack:
                 node.JumpSliceByOffsetting(*tip)
-        section.GetSliceToRAS().DeepCopy(pose.matrix.ravel().tolist())
-        section.UpdateMatrices()
+        section = slice_node(layout.CROSS_SECTION)
+        if max(map(abs, _from_middle(section, tip))) >= 2 * slack:
+            section.GetSliceToRAS().DeepCopy(scope.section_pose.matrix.ravel().tolist())
+            section.UpdateMatrices()
+        for rings in self._rings:
+            rings.redraw()
+
+    def _detach(self) -> None:
+        self._observers.clear()
+        while self._rings:
+            self._rings.pop().remove()
 
 
-def _in_plane(node: Any, point: Array) -> Array:
-    """Millimetres right and up from the middle of a slice view."""
-    matrix = slicer.util.arrayFromVTKMatrix(node.GetSliceToRAS())
-    return np.asarray((point - matrix[:3, 3]) @ matrix[:3, :2] - node.GetXYZOrigin()[:2])
+def _from_middle(node: Any, point: list[float]) -> list[float]:
+    """Millimetres right, up and out of the plane, from the middle of a slice view."""
+    matrix, panned = node.GetSliceToRAS(), (*node.GetXYZOrigin()[:2], 0.0)
+    offset = [point[row] - matrix.GetElement(row, 3) for row in range(3)]
+    return [
+        sum(offset[row] * matrix.GetElement(row, axis) for row in range(3)) - panned[axis]
+        for axis in range(3)
+    ]
 
 
 def _zoom(node: Any, millimetres: float) -> None:

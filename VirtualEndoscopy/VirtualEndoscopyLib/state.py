@@ -51,7 +51,6 @@ class EndoscopyState(State):
     stretch_model = NodeRef()
     trace_model = NodeRef()
     scope_model = NodeRef()
-    tip_model = NodeRef()
     chart = NodeRef()
     profile_table = NodeRef()
     marker_table = NodeRef()

@@ -75,10 +75,11 @@ class Trace(Part):
         if not (self.node and self.logic.anatomy):
             return
         mesh = self.node.GetPolyData()
-        if mesh is None or not mesh.GetNumberOfLines():  # A lone point may not survive saving.
+        if mesh is None or not mesh.GetNumberOfPoints():  # Its file was not saved with the scene.
             self.clear()
-            self._forget()
             return
+        if not mesh.GetNumberOfLines():  # Read back without lines, it shares VTK's empty list.
+            mesh.SetLines(vtk.vtkCellArray())
         points: Array = np.array(slicer.util.arrayFromModelPoints(self.node), float)
         bone, risk = distances(self.logic.anatomy, points)
         meshes.set_colours(

@@ -65,13 +65,17 @@ class Views(Part):
             points = route.points if route else self.logic.anatomy.field.corners()
             centre = (points.min(axis=0) + points.max(axis=0)) / 2
             self.slices.frame(centre)
-            self._frame_overview(centre, points[0])
+            self._frame_overview(centre)
 
     def attach(self) -> None:
         """Make an endoscope of the layout's view, if that is there."""
         if self._eyepiece or not (view := _three_d_view(layout.ENDOSCOPE)):
             return
         self.endoscope = view
+        # Looked up once, as they are needed in every frame.
+        self._render = view.scheduleRender
+        self._wall_actors = view.displayableManagerByClassName("vtkMRMLModelDisplayableManager")
+        self._lens = self._camera(self.endoscope_node)
         for node, shade in ((self.endoscope_node, 0.0), (self.overview_node, 0.13)):
             with slicer.util.NodeModify(node):
                 node.SetBoxVisible(False)
@@ -85,6 +89,7 @@ class Views(Part):
         renderer = view.renderWindow().GetRenderers().GetFirstRenderer()
         self._eyepiece = Eyepiece(renderer)
         self._observers.add(renderer, "StartEvent", self._wet_the_wall)
+        self.slices.attach()
         self._keep_inputs_out()
         self.aim()
         self.attached.emit()
@@ -93,9 +98,11 @@ class Views(Part):
         """Show what the scope sees."""
         pose = self.logic.scope.pose
         if self._eyepiece and pose:
-            with slicer.util.NodeModify(self._camera(self.endoscope_node)):
+            if self._lens.GetScene() is None:
+                self._lens = self._camera(self.endoscope_node)
+            with slicer.util.NodeModify(self._lens):
                 self._eyepiece.show(pose, self.logic.optics)
-            self.endoscope.scheduleRender()
+            self._render()
 
     def _camera(self, view_node: Any) -> Any:
         return slicer.modules.cameras.logic().GetViewActiveCameraNode(view_node)
@@ -103,12 +110,8 @@ class Views(Part):
     def _wet_the_wall(self, *event: Any) -> None:
         """Slicer makes a model's actor anew when it sees fit, so look before each render."""
         wall = self.logic.models.soft_tissue
-        manager = self.endoscope.displayableManagerByClassName("vtkMRMLModelDisplayableManager")
-        if (
-            actor := wall
-            and wall.GetDisplayNode()
-            and manager.GetActorByID(wall.GetDisplayNodeID())
-        ):
+        display_id = wall and wall.GetDisplayNodeID()
+        if actor := display_id and self._wall_actors.GetActorByID(display_id):
             update_glints(actor)
 
     def _caption(self) -> None:
@@ -116,11 +119,11 @@ class Views(Part):
             near = self.logic.readings.proximity
             text = near.text.replace("; ", "\n") if near else _("Not assessed here")
             self._eyepiece.caption(text, near is not None and near.state == WITHIN_MARGIN)
-            self.endoscope.scheduleRender()
+            self._render()
 
-    def _frame_overview(self, centre: Any, start: Any) -> None:
-        """Look from the side on which the route starts, and a little from the front."""
-        towards_eye = unit([1 if start[0] >= centre[0] else -1, 0.45, 0.25])
+    def _frame_overview(self, centre: Any) -> None:
+        """Look from the patient's right, and a little from the front."""
+        towards_eye = unit([1, 0.45, 0.25])
         camera = self._camera(self.overview_node)
         with slicer.util.NodeModify(camera):
             camera.SetFocalPoint(centre.tolist())

@@ -6,6 +6,7 @@ import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import numpy as np
 import vtkmodules.vtkRenderingFreeType
 import vtkmodules.vtkRenderingOpenGL2  # noqa: F401 (these two register the classes that draw)
 from vtkmodules.vtkCommonDataModel import vtkPolyData
@@ -25,7 +26,6 @@ from saakscope.endoscopy.glints import update_glints
 from saakscope.endoscopy.optics import Optics, side_marks
 from saakscope.endoscopy.scope import Pose
 from saakscope.segmentation import Colour
-from saakscope.volume import transform_points
 
 CLIPPING_RANGE = (0.05, 300.0)
 """Millimetres. The near plane must fit between the tip and a wall that it almost touches."""
@@ -83,6 +83,7 @@ _LAMPS = (
     _Lamp((0, 9, 2), 0.2, 0.3, 18),
     _Lamp((0, -9, 2), 0.14, 0.2, 18),
 )
+_OFFSETS = np.array([lamp.offset for lamp in _LAMPS])
 
 
 class TipLight:
@@ -102,7 +103,7 @@ class TipLight:
             renderer.AddLight(light)
 
     def place(self, view: Pose, brightness: float = 1.0) -> None:
-        places = transform_points(view.matrix * (1, 1, -1, 1), [lamp.offset for lamp in _LAMPS])
+        places = view.position + _OFFSETS @ np.array([view.right, view.up, view.forward])
         for light, place in zip(self._lights, places.tolist(), strict=False):
             light.SetPosition(place)
             light.SetIntensity(brightness)
@@ -123,6 +124,7 @@ class Eyepiece:
         self._light = TipLight(renderer)
         self._optics = Optics()
         self._view: Pose | None = None
+        self._fitted: object = None
         self._ring = vtkDiskSource()
         self._ring.SetCircumferentialResolution(128)
         mapper = vtkPolyDataMapper2D()
@@ -141,7 +143,7 @@ class Eyepiece:
             prop.PickableOff()
             renderer.AddViewProp(prop)
         # The window may be resized, and Slicer resets the clipping range, between two poses.
-        self._observer = renderer.AddObserver("StartEvent", self._fit)
+        self._observer = renderer.AddObserver("StartEvent", self._before_render)
 
     def show(self, shaft: Pose, optics: Optics) -> None:
         """Set up the next picture. The caller renders it."""
@@ -168,24 +170,31 @@ class Eyepiece:
         for prop in self._props:
             self._renderer.RemoveViewProp(prop)
 
-    def _fit(self, *_: Any) -> None:
-        """Span the field of view over the viewport's shorter side."""
-        width, height = self._renderer.GetSize()
-        if self._view is None or not (width and height):
+    def _before_render(self, *_: Any) -> None:
+        radius = self._fit()
+        if self._view is None or not radius:
             return
-        radius = min(width, height) / 2
-        half_field = math.tan(math.radians(self._optics.field_of_view / 2))
-        camera = self._renderer.GetActiveCamera()
-        camera.SetViewAngle(2 * math.degrees(math.atan(half_field * height / 2 / radius)))
-        camera.SetClippingRange(CLIPPING_RANGE)
-        self._ring.SetInnerRadius(radius)
-        self._ring.SetOuterRadius(width + height)
-        self._mask.SetPosition(width / 2, height / 2)
-        self._mask.SetVisibility(self._optics.round_image)
+        self._renderer.GetActiveCamera().SetClippingRange(CLIPPING_RANGE)
+        x, y = self._mask.GetPosition()
         for label, mark in zip(self._marks, side_marks(self._view), strict=True):
             label.SetInput(mark.text)
-            label.SetPosition(width / 2 + radius * mark.x, height / 2 + radius * mark.y)
-            label.GetTextProperty().SetFontSize(max(round(radius / 11), 11))
+            label.SetPosition(x + radius * mark.x, y + radius * mark.y)
+
+    def _fit(self) -> float:
+        """Span the field of view over the viewport's shorter side, and return its half."""
+        width, height = self._renderer.GetSize()
+        radius, camera = min(width, height) / 2, self._renderer.GetActiveCamera()
+        if radius and self._fitted != (width, height, self._optics, camera.GetViewAngle()):
+            half_field = math.tan(math.radians(self._optics.field_of_view / 2))
+            camera.SetViewAngle(2 * math.degrees(math.atan(half_field * height / 2 / radius)))
+            self._ring.SetInnerRadius(radius)
+            self._ring.SetOuterRadius(width + height)
+            self._mask.SetPosition(width / 2, height / 2)
+            self._mask.SetVisibility(self._optics.round_image)
+            for label in self._marks:
+                label.GetTextProperty().SetFontSize(max(round(radius / 11), 11))
+            self._fitted = (width, height, self._optics, camera.GetViewAngle())
+        return float(radius)
 
 
 def _label() -> vtkTextActor:

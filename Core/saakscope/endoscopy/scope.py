@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from saakscope.endoscopy.route import arc_lengths, points_at
 from saakscope.errors import InputError
 from saakscope.volume import Array
 
@@ -27,12 +29,14 @@ _PROBES = 0.05 * np.vstack([np.eye(3), -np.eye(3)])
 def unit(vectors: ArrayLike) -> Array:
     """Scale vectors, shape (..., 3), to length 1; zero vectors stay zero."""
     array = np.asarray(vectors, float)
+    if array.ndim == 1:  # Several times quicker, and needed in every frame.
+        return array / max(math.hypot(*array.tolist()), 1e-12)
     return np.asarray(array / np.maximum(np.sqrt((array * array).sum(-1, keepdims=True)), 1e-12))
 
 
 def _across(vector: Array, direction: Array) -> Array:
     """The part of `vector` at right angles to a unit `direction`."""
-    return np.asarray(vector - direction * (vector * direction).sum(-1, keepdims=True))
+    return np.asarray(vector - direction * (vector @ direction))
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +65,10 @@ class Pose:
     @property
     def right(self) -> Array:
         """The direction of the picture's right-hand side."""
-        (a, b, c), (d, e, f) = self.forward, self.up  # np.cross is slow for one pair.
+        (a, b, c), (d, e, f) = (
+            self.forward.tolist(),
+            self.up.tolist(),
+        )  # np.cross is slow for one pair.
         return np.array([b * f - c * e, c * d - a * f, a * e - b * d])
 
     @property
@@ -96,8 +103,8 @@ class Track:
         corners = np.asarray(points, float).reshape(-1, 3)
         if not len(corners):
             raise InputError("the route has no points")
-        self._corners = corners
-        self._along = np.r_[0, np.linalg.norm(np.diff(corners, axis=0), axis=1).cumsum()]
+        self._axes = corners.T.copy()
+        self._along = arc_lengths(corners)
         self.length = float(self._along[-1])
         count = max(int(np.ceil(self.length / _TRACK_STEP_MM)) + 1, 2)
         self._stations = np.linspace(0, self.length, count)
@@ -117,14 +124,21 @@ class Track:
         weights = np.array([index + 1 - place, place - index])
         forward = unit(weights @ self._forward[index : index + 2])
         up = unit(_across(weights @ self._up[index : index + 2], forward))
-        return Pose(self._positions(distance), forward, up)
+        return Pose(self._position(distance), forward, up)
+
+    def direction_at(self, distance: float) -> Array:
+        """The way the route itself runs there, without looking ahead."""
+        return unit(self._position(distance + 1) - self._position(distance - 1))
 
     def nearest(self, point: ArrayLike) -> float:
         """How far along the route it comes closest to a point."""
         return float(self._stations[((self._points - point) ** 2).sum(1).argmin()])
 
-    def _positions(self, distances: float | Array) -> Array:
-        return np.array([np.interp(distances, self._along, axis) for axis in self._corners.T]).T
+    def _position(self, distance: float) -> Array:
+        return np.array([np.interp(distance, self._along, axis) for axis in self._axes])
+
+    def _positions(self, distances: Array) -> Array:
+        return points_at(self._axes.T, self._along, distances)
 
 
 def _steadied(directions: Array) -> Array:
@@ -172,21 +186,20 @@ def slide(depth: Depth, position: ArrayLike, step: ArrayLike) -> tuple[Array, bo
     tissue may only move towards air.
     """
     here, left = np.array(position, float), np.array(step, float)
-    floor = min(float(depth(here[None])[0]), 0.0)
     touched = False
     for _ in range(4):
         count = int(np.ceil(np.sqrt(left @ left) / _SLIDE_STEP_MM - 1e-9))
         if count < 1:
             break
-        way = here + left * (np.arange(1, count + 1) / count)[:, None]
-        walled = depth(way) <= floor
+        way = here + left * (np.arange(count + 1) / count)[:, None]
+        depths = depth(way)
+        walled = depths[1:] <= min(depths[0], 0)
         if not walled.any():
             return way[-1], touched
         touched, free = True, int(walled.argmax())
-        around = depth(way[free] + _PROBES)
+        around = depth(way[free + 1] + _PROBES)
         outward = unit(around[:3] - around[3:])
-        if free:
-            here = way[free - 1]
+        here = way[free]
         along = _across(left * (1 - free / count), outward) * outward.any()
         # Leaning away from the wall lets the tip follow a hollow one.
         left = along + 0.1 * np.sqrt(along @ along) * outward

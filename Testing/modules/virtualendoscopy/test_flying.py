@@ -3,6 +3,7 @@ import pytest
 import slicer
 
 from saakscope.endoscopy.scope import Pose
+from VirtualEndoscopyLib.meshes import SCOPE_COLOUR
 from VirtualEndoscopyLib.sections.flight import FlightSection
 from VirtualEndoscopyLib.sections.settings import OpticsSection
 
@@ -200,3 +201,12 @@ def test_a_transform_drives_the_scope(app, flown, scope, head):
     app.wait_until(lambda: off_plane(app.view("Red"), pose.position) < 1e-6, 5)
     slicer.util.updateTransformMatrixFromArray(tracker, np.diag([0.0, 0, 0, 1]))
     assert scope.pose.position == pytest.approx(pose.position)
+
+
+def test_each_slice_rings_the_tip(app, flown, scope):
+    scope.seek(40)
+    for name in ("Red", "CrossSection"):
+        image = app.view(name).image()
+        rows, columns = np.nonzero((image == SCOPE_COLOUR).all(axis=2))
+        middle = (columns.mean(), rows.mean())
+        assert middle == pytest.approx(app.view(name).pixel_of(scope.pose.position), abs=2)

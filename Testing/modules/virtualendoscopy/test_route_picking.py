@@ -106,6 +106,7 @@ def test_a_blocked_nose_says_where_and_is_crossed_on_request(app):
     mark = slicer.util.arrayFromModelPoints(panel.logic.state.stretch_model)
     assert np.linalg.norm(mark - stop.position, axis=1).min() < 3
     app.click_row(panel.ui.stretchList, panel.ui.stretchList.count - 1)
+    app.wait(0.4)
     assert app.view("Green").node.GetSliceToRAS().GetElement(1, 3) == pytest.approx(
         stop.position[1]
     )

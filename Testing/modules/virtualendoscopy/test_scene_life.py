@@ -28,6 +28,7 @@ def test_a_saved_scene_opens_where_it_was_left(app, flown, tmp_path):
     plan, pose, names = logic.notes.plan.to_json(), logic.scope.pose, models()
 
     app.save_and_reopen(tmp_path)
+    assert logic.notes.node.GetStorageNode() is None
     assert logic.notes.plan.to_json() == plan
     app.wait_until(lambda: logic.anatomy, 120)
     assert models() == names
@@ -60,6 +61,7 @@ def test_deleted_models_come_back_with_the_next_route(app, flown):
         slicer.mrmlScene.RemoveNode(slicer.mrmlScene.GetFirstNodeByName(name))
     flown.logic.scope.seek(10)
     app.click(flown.ui.planButton)
+    app.click(flown.section(FlightSection).ui.overviewBoneBox)
     assert len(models()) == len(names)
     assert flown.logic.models.scope.GetParentTransformNode() is flown.logic.state.pose
 

@@ -36,7 +36,7 @@ class FlightSection(Section):
         ui.startButton.enabled = self.logic.anatomy is not None
         ui.playButton.text = _("Pause") if scope.playing else _("Play")
         ui.positionSlider.blockSignals(True)
-        ui.positionSlider.maximum = scope.track.length if scope.track else 1.0
+        ui.positionSlider.maximum = max(scope.track.length if scope.track else 0.0, 1.0)
         ui.positionSlider.blockSignals(False)
         self._show_refusal("" if self.logic.anatomy else _("Plan a route first."))
         self._show_readings()

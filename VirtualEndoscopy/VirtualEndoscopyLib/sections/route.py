@@ -16,6 +16,10 @@ def banner(colour: str) -> str:
     return f"color: white; background: {colour}; padding: 4px; font-weight: bold"
 
 
+def _sentence(text: str) -> str:
+    return f"{text[:1].upper()}{text[1:]}."
+
+
 class RouteSection(Section):
     def build(self) -> None:
         ui, logic, on_click = self.ui, self.logic, self.panel.on_click
@@ -48,7 +52,7 @@ class RouteSection(Section):
         ui.statusLabel.visible = route is not None
         ui.statusLabel.text = route.summary if route else ""
         ui.statusLabel.styleSheet = banner(_BANNERS[route.status]) if route else ""
-        warnings = list(logic.anatomy.warnings) if logic.anatomy else []
+        warnings = [_sentence(text) for text in logic.anatomy.warnings] if logic.anatomy else []
         if logic.anatomy and logic.outdated and idle:
             warnings.insert(0, logic.export.missing())
         show_lines(ui.warningLabel, warnings)
@@ -57,7 +61,7 @@ class RouteSection(Section):
             self._listed = route
             ui.stretchList.clear()
             for stretch in route.stretches if route else ():
-                ui.stretchList.addItem(stretch.text[:1].upper() + stretch.text[1:])
+                ui.stretchList.addItem(_sentence(stretch.text))
 
     def _plan_if_ready(self) -> None:
         if not self.logic.missing_for_route():
