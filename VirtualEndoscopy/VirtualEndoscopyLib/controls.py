@@ -178,7 +178,8 @@ class Controls(Part):
             self.logic.scope.steer(pose.at(pose.position + step))
 
     def _start_drag(self, kind: str, interactor: Any) -> None:
-        self._drag = (kind, *interactor.GetEventPosition())
+        x, y = interactor.GetEventPosition()
+        self._drag = (kind, x, y)
 
     def _end_drag(self, interactor: Any) -> None:
         self._drag = None

@@ -160,7 +160,8 @@ class VirtualEndoscopyLogic(ModuleLogic[EndoscopyState]):
 
     def measure(self) -> None:
         """Measure along the route again, after the anatomy or the segments at risk changed."""
-        self.profile = self.anatomy and self.route and measure_route(self.anatomy, self.route)
+        anatomy, route = self.anatomy, self.route
+        self.profile = measure_route(anatomy, route) if anatomy and route else None
         self.measured.emit()
 
     def show_stretch(self, stretch: Stretch) -> None:

@@ -38,9 +38,6 @@ class Notes(Part):
         node = self.node
         if node is None:
             node = new_node("vtkMRMLTextNode", _("Endoscopy plan"))
-            node.SetHideFromEditors(True)
-            # The Save dialog skips a hidden node's file, so the text stays in the scene's own.
-            node.SetForceCreateStorageNode(node.CreateStorageNodeNever)
             node.SetNodeReferenceID(_SCAN_ROLE, self.logic.scan.GetID())
         return node
 

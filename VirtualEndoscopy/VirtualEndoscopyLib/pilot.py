@@ -126,7 +126,7 @@ class Pilot(Part):
         return Pose.upright(front[np.linalg.norm(front - np.median(front, 0), axis=1).argmin()])
 
     def use_route(self, route: Route | None) -> None:
-        self.track = route and Track(route.points)
+        self.track = Track(route.points) if route else None
         self.on_route = False
 
     def set_pose(self, pose: Pose) -> None:

@@ -95,7 +95,7 @@ class RoutePoints(Part):
 
     def pick_ends(self, keep_start: bool = False) -> None:
         """Let the next two clicks give start and target, or the next one a new target."""
-        start = points_from_node(self.ends)[:1] if keep_start and self.ends else []
+        start = points_from_node(self.ends)[:1] if keep_start and self.ends else np.empty(0)
         self.assign(start)
         self._place(self.ends, persistent=True)
 

@@ -39,7 +39,7 @@ class Readings(Part):
         if anatomy and self.logic.scope.pose:
             pose = self.logic.scope.section_pose
             self.section = cross_section(anatomy, pose.position, pose.forward)
-            self.reach = route and straight_reach(anatomy, pose.position, route.points[0])
+            self.reach = straight_reach(anatomy, pose.position, route.points[0]) if route else None
             self.updated.emit()
 
     def _measure_again(self) -> None:

@@ -28,7 +28,7 @@ def test_a_saved_scene_opens_where_it_was_left(app, flown, tmp_path):
     plan, pose, names = logic.notes.plan.to_json(), logic.scope.pose, models()
 
     app.save_and_reopen(tmp_path)
-    assert logic.notes.node.GetStorageNode() is None
+    assert not logic.notes.node.GetHideFromEditors()  # The Save dialog would skip it.
     assert logic.notes.plan.to_json() == plan
     app.wait_until(lambda: logic.anatomy, 120)
     assert models() == names
