@@ -1,6 +1,8 @@
 """The open case: its scans and mask as nodes, and the saving of that mask."""
 
+import warnings
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from slicer.i18n import tr as _
@@ -21,18 +23,29 @@ _TUMOUR_COLOUR, _CAVITY_COLOUR = (0.3, 0.9, 0.35), (1.0, 0.65, 0.15)
 
 
 class Scans:
-    """A task's files, all read before anything in the scene is touched."""
+    """A task's files, read side by side before anything in the scene is touched."""
 
     def __init__(self, study: Study, task: Task) -> None:
+        from saakscope.parallel import thread_map
+
         masks = study.masks(task)
-        self.ultrasound = read_image(task.ultrasound)
-        self.revision = masks.latest()
-        self.mask = masks.load(self.revision) if self.revision.number else None
-        self.mr, self.problem = None, ""
+        self.revision, self.problem = masks.latest(), ""
+        readers = (
+            lambda: read_image(task.ultrasound),
+            lambda: self._read_mr(task),
+            lambda: masks.load(self.revision) if self.revision.number else None,
+        )
+        # Each reader swaps the warning filters, and threads may put them back in the wrong order.
+        with warnings.catch_warnings():
+            volumes: list[Any] = thread_map(lambda read: read(), readers)
+        self.ultrasound, self.mr, self.mask = volumes
+
+    def _read_mr(self, task: Task) -> Volume | None:
         try:
-            self.mr = read_image(task.mr) if task.mr else None
+            return read_image(task.mr) if task.mr else None
         except InputError as error:
             self.problem = _("The MR is not shown. {cause}").format(cause=error)
+            return None
 
 
 class OpenCase:

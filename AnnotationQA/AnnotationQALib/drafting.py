@@ -45,6 +45,9 @@ class Drafting:
         if not (registration and task.mr_labels):
             raise InputError(self.missing_for_carry)
         labels = read_mask(task.mr_labels)
+        labels = labels.crop(bounding_box(labels.voxels, 1))
+        if not labels.voxels.size:
+            raise InputError(_("{file}: the MR label is empty").format(file=task.mr_labels))
         smooth, trim, has_mr = self._state.smooth, self._state.trim, bool(self._state.mr)
 
         def prepare(folder: Path) -> list[object]:
