@@ -63,7 +63,8 @@ def shared_parts(
     require(weight.min() >= 0 and weight.max() == 1 and np.abs(mean.voxels).max() < 1e3)
     require(min(mean.shape) >= 8 and all(segment.layer == 0 for segment in segments))
     mean = mean.with_voxels(np.where(weight > 0, mean.voxels, np.float32(np.nan)))
-    template = Template(mean, mean.with_voxels(weight), bool(stored.info["blank_is_missing"]))
+    require(isinstance(padded := stored.info["blank_is_missing"], bool))
+    template = Template(mean, mean.with_voxels(weight), padded)
     return segments, structures, template, validation
 
 

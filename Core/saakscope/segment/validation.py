@@ -10,11 +10,14 @@ import numpy as np
 
 from saakscope.errors import InputError
 from saakscope.scores import dice
-from saakscope.segment.alignment.affine import Match
 from saakscope.volume import Array
 
-_FAILED_SHARE = 0.6
-_DOUBTFUL_SHARE = 0.8
+# Shares of what the training scans reached.
+_FAILED_CORRELATION = 0.66
+_DOUBTFUL_CORRELATION = 0.85
+_FAILED_DICE = 0.6
+
+_LEAST_SEEN = 0.2
 
 
 @dataclass(frozen=True)
@@ -50,31 +53,35 @@ class Validation:
     def typical_correlation(self) -> float:
         return float(np.median(self.correlations))
 
-    def failure(self, match: Match) -> str | None:
-        """Say why an alignment can't be used, if it can't."""
-        if match.correlation > max(_FAILED_SHARE * self.typical_correlation, 0):
-            return None
-        return f"alignment failed: {self._likeness(match)}"
+    def failure(self, correlation: float, seen: float = 1.0) -> str | None:
+        """Say why an alignment that has the share `seen` of the structures in view won't do."""
+        needed = _FAILED_CORRELATION if seen > 0.5 else _DOUBTFUL_CORRELATION
+        if correlation <= max(needed * self.typical_correlation, 0):
+            return f"alignment failed: {self._likeness(correlation)}"
+        if seen < _LEAST_SEEN:
+            return f"alignment failed: at best, {seen:.0%} of the structures lie in the scan"
+        return None
 
-    def doubts(self, match: Match, seen: float) -> list[str]:
-        """Warnings about an alignment that leaves the share `seen` of the structures in view."""
+    def doubts(self, correlation: float, seen: float) -> list[str]:
+        """Warnings about such an alignment."""
         warnings = []
-        if match.correlation < _DOUBTFUL_SHARE * self.typical_correlation:
-            warnings.append(f"the alignment is doubtful: {self._likeness(match)}; check the result")
+        if correlation < _DOUBTFUL_CORRELATION * self.typical_correlation:
+            likeness = self._likeness(correlation)
+            warnings.append(f"the alignment is doubtful: {likeness}; check the result")
         if seen < 0.9:
             warnings.append(f"about {1 - seen:.0%} of the structures seem to lie outside the scan")
         return warnings
 
-    def details(self, match: Match) -> dict[str, Any]:
+    def details(self, correlation: float) -> dict[str, Any]:
         return {
-            "alignment": round(match.correlation, 4),
+            "alignment": round(correlation, 4),
             "typical_alignment": round(self.typical_correlation, 4),
             "cross_validated_dice": round(self.mean, 4),
         }
 
-    def _likeness(self, match: Match) -> str:
+    def _likeness(self, correlation: float) -> str:
         return (
-            f"the scan correlates {match.correlation:.2f} with the model's template, "
+            f"the scan correlates {correlation:.2f} with the model's template, "
             f"and the training scans {self.typical_correlation:.2f}"
         )
 
@@ -103,7 +110,7 @@ def dice_by_class(found: Array, truth: Array, count: int) -> list[float]:
 
 
 def _kept_up(dice: Array) -> Array:
-    return np.asarray(dice > _FAILED_SHARE * np.percentile(dice, 75))
+    return np.asarray(dice > _FAILED_DICE * np.percentile(dice, 75))
 
 
 def check_enough_found(dice: Array) -> Array:

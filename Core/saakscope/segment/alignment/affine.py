@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import polar
 
-from saakscope.segment.alignment.sampling import blurred, clipped, sample, voxel_centres
+from saakscope.segment.alignment.sampling import blurred, sample, voxel_centres
 from saakscope.segment.alignment.search import LEAST_OVERLAP, merit
 from saakscope.volume import Array, Volume, transform_points
 
@@ -64,27 +64,29 @@ class AffineFitter:
             pose = pose @ np.linalg.inv(motion)
             if self._travel(step) < self._sigma / 20:
                 break
-        return self.match(scan, pose)
+        return self._match(scan, pose)
 
-    def match(self, scan: Volume, pose: Array) -> Match:
-        """Score a pose as it is."""
+    def _match(self, scan: Volume, pose: Array) -> Match:
         seen, values = self._look(scan, pose)
         weights = self._weights[seen]
         if weights.sum() < LEAST_OVERLAP / 2:
             return Match(pose, 0.0, float(weights.sum()))
         both = np.column_stack([self._values[seen], values])
         ramp = self._still[seen, 1:]
-        spread = np.cov((both - ramp @ regress(ramp, both, weights)).T, aweights=weights)
-        correlation = spread[0, 1] / max(np.sqrt(spread[0, 0] * spread[1, 1]), 1e-9)
-        return Match(pose, float(correlation), float(weights.sum()))
+        correlation = weighted_correlation((both - ramp @ regress(ramp, both, weights)).T, weights)
+        return Match(pose, correlation, float(weights.sum()))
 
     def _look(self, scan: Volume, pose: Array) -> tuple[Array, Array]:
+        """The points in the scan, and its values there with the template's histogram.
+
+        Metal thus counts no more than bone, and the intensity scale not at all.
+        """
         values = sample(scan, transform_points(pose, self._points))
         seen = np.isfinite(values)
-        values = clipped(values[seen]).astype(float)
-        if values.size and np.ptp(values) > 0:
-            return seen, (values - values.mean()) / values.std()
-        return seen, np.zeros_like(values)
+        if not seen.any():
+            return seen, np.zeros(0)
+        own, wanted = np.sort(values[seen]), np.sort(self._values[seen])
+        return seen, np.interp(values[seen], own, wanted)
 
     def _travel(self, step: Array) -> float:
         return float(np.abs(step[:9]).max() * self._reach / 2 + np.abs(step[9:]).max())
@@ -106,6 +108,12 @@ class AffineFitter:
         pull[:9] += (polar(pose[:3, :3])[1] - np.eye(3)).ravel() / _USUAL_STRAIN**2
         step = np.linalg.lstsq(normal, pull, rcond=1e-12)[0][:12]
         return np.asarray(step / max(1, self._travel(step) / (3 * self._sigma)))
+
+
+def weighted_correlation(pair: Array, weights: Array) -> float:
+    """The correlation of two rows; 0 if either is flat."""
+    spread = np.cov(pair, aweights=weights, bias=True)
+    return float(spread[0, 1] / max(np.sqrt(spread[0, 0] * spread[1, 1]), 1e-6))
 
 
 def regress(design: Array, values: Array, weights: Array) -> Array:

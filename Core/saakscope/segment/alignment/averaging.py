@@ -12,7 +12,7 @@ from scipy.linalg import polar
 from saakscope.errors import InputError
 from saakscope.progress import Progress, part
 from saakscope.segment.alignment.affine import AffineFitter
-from saakscope.segment.alignment.deformable import Channel, Flow, find_flow
+from saakscope.segment.alignment.deformable import Channel, find_flow
 from saakscope.segment.alignment.sampling import (
     blurred,
     clipped,
@@ -54,18 +54,31 @@ class Average:
         terms = [np.isfinite(view), view, view**2, np.isfinite(shares[0]), *shares]
         return np.nan_to_num(np.array(terms, float))
 
-    def _without(self, left_out: int | None) -> Array:
-        return self._sums - (0 if left_out is None else self._terms(self.members[left_out]))
+    def sharpened(self, kept: Sequence[int], progress: Progress) -> Average:
+        """Deform some of the scans onto their own average. The others have no part in it."""
+        rough = Average(self.grid, [self.members[number] for number in kept], self._padded)
+        template, votes = rough.template(), rough.votes()
+        weight = np.full(self.grid.shape, _LABEL_WEIGHT, np.float32)
 
-    def votes(self, left_out: int | None = None) -> Array:
+        def bent(member: Member) -> Member:
+            intensity = template.channel(member.view)
+            labels = [Channel(*pair, weight) for pair in zip(votes, member.shares, strict=True)]
+            flow = find_flow([intensity, *labels])
+            shares = np.stack([flow.pull(share) for share in member.shares])
+            return Member(member.pose, flow.pull(intensity.moving), shares)
+
+        members = each(bent, rough.members, progress, "Averaging the scans")
+        return Average(self.grid, members, self._padded)
+
+    def votes(self) -> Array:
         """For each structure, the share of the scans that have it in each voxel."""
-        sums = self._without(left_out)
-        return np.clip(sums[4:] / np.maximum(sums[3], 1), 0, 1).astype(np.float32)
+        return _votes(self._sums)
 
     def template(self, left_out: int | None = None) -> Template:
         """The mean scan. A voxel that few scans reach stays blank, lest it show one of them."""
-        count, total, squares = self._without(left_out)[:3]
-        known = count >= FEWEST_CASES - (left_out is not None)
+        sums = self._sums - (0 if left_out is None else self._terms(self.members[left_out]))
+        count, total, squares = sums[:3]
+        known = count >= min(FEWEST_CASES, len(self.members) - (left_out is not None))
         if known.sum() < 200:
             raise InputError(f"fewer than {FEWEST_CASES} scans show the same region")
         mean = ratio(total, count, known)
@@ -73,12 +86,16 @@ class Average:
             np.nan_to_num(ratio(squares, count, known) - mean**2), 1.5
         )
         variance /= np.maximum(ndimage.gaussian_filter(known.astype(np.float32), 1.5), 1e-3)
-        votes = self.votes(left_out).sum(axis=0)
+        votes = _votes(sums).sum(axis=0)
         distance = ndimage.distance_transform_edt(votes < votes.max() / 2) / max(known.shape)
         nearness = 0.15 + np.exp(-((distance / 0.12) ** 2))
         weight = known * count * nearness / (variance + np.median(variance[known]) + 1e-4)
         weight = np.minimum(weight / np.percentile(weight[known], 90), 1).astype(np.float32)
         return Template(self.grid.with_voxels(mean), self.grid.with_voxels(weight), self._padded)
+
+
+def _votes(sums: Array) -> Array:
+    return np.asarray(np.clip(sums[4:] / np.maximum(sums[3], 1), 0, 1), np.float32)
 
 
 def template_grid(survey: Survey, context: float) -> Volume:
@@ -93,12 +110,12 @@ def template_grid(survey: Survey, context: float) -> Volume:
 def average_by_structures(
     examples: Sequence[Example], grid: Volume, padded: bool, progress: Progress
 ) -> Average:
-    """Deform the scans until their structures coincide, for a template that is sharp there."""
+    """Align the scans by their labels, for a template that is sharp at the structures."""
     poses = [translation(example.centre) for example in examples]
     everywhere = grid.with_voxels(np.ones(grid.shape, np.float32))
     outlines = [example.share(0, grid.spacing[0]) for example in examples]
-    for voxels in (3.0, 2.0, 1.0):
-        progress(0, "Aligning the labels")
+    for turn, voxels in enumerate((3.0, 2.0, 1.0)):
+        progress(turn / 3, "Aligning the labels")
         sigma = voxels * grid.spacing[0]
         views = np.array([pulled(o, grid, p).voxels for o, p in zip(outlines, poses, strict=True)])
         seen = np.isfinite(views).sum(axis=0)
@@ -107,19 +124,7 @@ def average_by_structures(
         poses = _centred(
             [fitter.fit(blurred(o, sigma), p).pose for o, p in zip(outlines, poses, strict=True)]
         )
-    rigid = average = _placed(examples, poses, grid, padded)
-    for turn in range(2):
-        template, votes = average.template(), average.votes()
-
-        def bent(member: Member, template: Template = template, votes: Array = votes) -> Member:
-            intensity = template.channel(member.view)
-            weight = _LABEL_WEIGHT * everywhere.voxels
-            labels = [Channel(*pair, weight) for pair in zip(votes, member.shares, strict=True)]
-            return _bent(member, intensity.moving, find_flow([intensity, *labels]))
-
-        report = part(progress, 0.1 + 0.45 * turn, 0.55 + 0.45 * turn)
-        average = Average(grid, each(bent, rigid.members, report, "Averaging the scans"), padded)
-    return average
+    return _placed(examples, poses, grid, padded)
 
 
 def average_by_surroundings(
@@ -131,16 +136,12 @@ def average_by_surroundings(
 
         def refined(index: int, average: Average = average) -> Array:
             start = average.members[index].pose
-            return average.template(index).refine(examples[index].scan, [start]).pose
+            return average.template(index).refine(examples[index].scan, [start])
 
         report = part(progress, turn / 3, (turn + 1) / 3)
         poses = each(refined, range(len(examples)), report, "Averaging the scans")
         average = _placed(examples, _centred(poses), grid, padded)
     return average
-
-
-def _bent(member: Member, view: Array, flow: Flow) -> Member:
-    return Member(member.pose, flow.pull(view), np.stack([flow.pull(s) for s in member.shares]))
 
 
 def _centred(poses: Sequence[Array]) -> list[Array]:

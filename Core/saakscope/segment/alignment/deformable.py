@@ -16,7 +16,7 @@ _KNOT_VOXELS = 3
 _LEVELS = ((2.0, 2, 8.0), (1.0, 2, 2.0), (0.5, 1, 1.0))
 """From coarse to fine: blur and stride in voxels, and relative stiffness."""
 _STEPS = 4
-_STIFFNESS = 0.06
+_STIFFNESS = 0.03
 
 
 @dataclass(frozen=True)

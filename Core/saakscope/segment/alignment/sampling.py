@@ -97,6 +97,27 @@ def voxel_centres(grid: Volume) -> Array:
     return grid.to_world(np.moveaxis(np.indices(grid.shape), 0, -1))
 
 
+def detail(values: Array, sigma: float) -> Array:
+    """Values less their mean over about `sigma` voxels."""
+    return values - _local_mean(values, sigma)
+
+
+def local_contrast(values: Array, sigma: float) -> Array:
+    """Detail over its local strength: shading drops out, and metal doesn't outweigh the rest."""
+    fine = detail(values, sigma)
+    fine /= max(np.nanstd(fine), 1e-30)
+    return np.asarray(fine / np.sqrt(_local_mean(fine**2, sigma) + 0.3))
+
+
+def _local_mean(values: Array, sigma: float) -> Array:
+    measured = np.isfinite(values)
+    total, weight = (
+        ndimage.gaussian_filter(part, sigma, truncate=2.5)
+        for part in (np.nan_to_num(values), measured.astype(np.float32))
+    )
+    return ratio(total, weight, measured)
+
+
 def clipped(values: Array, share: float = 0.5) -> Array:
     """Cut off the darkest and brightest `share` percent, such as metal and its streaks."""
     measured = values[np.isfinite(values)]

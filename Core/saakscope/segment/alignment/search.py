@@ -12,8 +12,8 @@ from scipy.spatial.transform import Rotation
 
 from saakscope.segment.alignment.sampling import (
     blurred,
-    clipped,
     grid_around,
+    local_contrast,
     pulled,
     translation,
     voxel_centres,
@@ -22,6 +22,7 @@ from saakscope.volume import Array, Volume
 
 LEAST_OVERLAP = 0.2
 _CELLS_ALONG_TEMPLATE = 18
+_CONTRAST_CELLS = 2.0
 _MOST_CELLS = 600_000
 # Degrees about R, A and S. A head nods further than it leans or turns.
 _TILTS = [(nod, 0, 0) for nod in (0, -18, 18, -36, 36)] + [
@@ -50,8 +51,7 @@ def likely_poses(
     measured = np.isfinite(field.voxels)
     if not measured.any() or not np.nanstd(field.voxels) > 0:
         return []
-    values = clipped(field.voxels, 0.2)
-    values = np.nan_to_num((values - np.nanmean(values)) / np.nanstd(field.voxels))
+    values = np.nan_to_num(local_contrast(field.voxels, _CONTRAST_CELLS))
 
     window = grid_around(template.corners(), cell)
     middle = np.array(window.shape) // 2
@@ -63,6 +63,8 @@ def likely_poses(
     landing = voxel_centres(field) - window.to_world(middle)
     allowed = True if near is None else np.linalg.norm(landing - near[0], axis=-1) <= near[1] + cell
     template, weight = blurred(template, cell / 2), blurred(weight, cell / 2)
+    sigma = _CONTRAST_CELLS * cell / template.spacing[0]
+    template = template.with_voxels(local_contrast(template.voxels, sigma))
 
     def correlate(spectrum: Array, kernel: Array) -> Array:
         sums = np.roll(fft.irfftn(spectrum * kernel.conj(), shape), middle, (0, 1, 2))

@@ -6,14 +6,32 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from saakscope.segment.alignment.affine import AffineFitter, Match, regress
+from saakscope.segment.alignment.affine import AffineFitter, regress, weighted_correlation
 from saakscope.segment.alignment.deformable import Channel, Flow, find_flow
-from saakscope.segment.alignment.sampling import blurred, clipped, pulled, voxel_centres
-from saakscope.segment.alignment.search import likely_poses
+from saakscope.segment.alignment.sampling import (
+    blurred,
+    clipped,
+    detail,
+    pulled,
+    translation,
+    voxel_centres,
+)
+from saakscope.segment.alignment.search import LEAST_OVERLAP, likely_poses
 from saakscope.volume import Array, Volume, transform_points
 
 _POSES_REFINED = 6
+_DETAIL_VOXELS = 2.5
 _BLUR_VOXELS = (2.0, 1.0)
+
+
+@dataclass(frozen=True)
+class Alignment:
+    """The affine `pose` (template to scan), the `flow` after it, and the scan seen through both."""
+
+    pose: Array
+    flow: Flow
+    view: Array
+    correlation: float
 
 
 @dataclass(frozen=True)
@@ -32,24 +50,40 @@ class Template:
     def spacing(self) -> float:
         return float(self.mean.spacing[0])
 
-    def locate(self, scan: Volume, near: tuple[Array, float] | None = None) -> Match:
+    def locate(self, scan: Volume, near: tuple[Array, float] | None = None) -> Array:
         """Search the scan, or only the part `near` a point, for the best affine pose."""
         poses = likely_poses(self.mean, self.weight, scan, near)
-        return self.refine(scan, poses[:_POSES_REFINED] or [np.eye(4)])
+        if not poses:
+            return translation(scan.corners().mean(axis=0))
+        return self.refine(scan, poses[:_POSES_REFINED])
 
-    def refine(self, scan: Volume, poses: list[Array]) -> Match:
+    def refine(self, scan: Volume, poses: list[Array]) -> Array:
         """Improve each pose from coarse to fine, and return the best."""
         for voxels in _BLUR_VOXELS:
             sigma = voxels * self.spacing
             fitter, smooth = AffineFitter(self.mean, self.weight, sigma), blurred(scan, sigma)
             matches = sorted((fitter.fit(smooth, pose) for pose in poses), key=lambda m: -m.merit)
             poses = [match.pose for match in matches[:2]]
-        return matches[0]
+        return poses[0]
 
-    def score(self, scan: Volume, pose: Array) -> Match:
-        """Judge a pose as it is."""
-        sigma = _BLUR_VOXELS[-1] * self.spacing
-        return AffineFitter(self.mean, self.weight, sigma).match(blurred(scan, sigma), pose)
+    def align(self, scan: Volume, pose: Array | None = None) -> Alignment:
+        """Deform the scan onto the template, from `pose` or the best one, and judge the result."""
+        pose = self.locate(scan) if pose is None else pose
+        view = self.view(scan, pose)
+        flow = find_flow([self.channel(view)])
+        view = flow.pull(view)
+        return Alignment(pose, flow, view, self._correlation(view))
+
+    def _correlation(self, view: Array) -> float:
+        """How alike the details are. Outlines alone would match in the wrong anatomy too."""
+        mean = self.mean.voxels
+        shown = np.clip(self.channel(view).moving, np.nanmin(mean), np.nanmax(mean))
+        both = np.isfinite(shown + mean)
+        weights = self.weight.voxels[both]
+        if weights.sum() < LEAST_OVERLAP / 2 * self.weight.voxels.sum():
+            return 0.0
+        pair = [detail(np.where(both, v, np.nan), _DETAIL_VOXELS)[both] for v in (shown, mean)]
+        return weighted_correlation(np.array(pair), weights)
 
     def view(self, scan: Volume, pose: Array) -> Array:
         """The scan on the template's grid."""
@@ -59,10 +93,6 @@ class Template:
         """A view, in the template's units, paired with the template."""
         shown = self.calibration(view).apply(clipped(view), voxel_centres(self.mean))
         return Channel(self.mean.voxels, shown, np.sqrt(self.weight.voxels))
-
-    def bend(self, view: Array) -> Flow:
-        """The deformation that is left after the affine pose."""
-        return find_flow([self.channel(view)])
 
     def calibration(self, view: Array) -> Calibration:
         """The gain and shading that give an aligned view the template's intensities."""

@@ -53,21 +53,20 @@ class AtlasModel(Trained):
         """Segment a scan. Raises `InputError` if the template can't be found in it."""
         progress(0, "Aligning the template")
         scan = shrunk(measured_part(image, self.template.padded), self.prior.spacing)
-        match = self.template.locate(scan)
-        if failure := self.validation.failure(match):
+        alignment = self.template.align(scan)
+        anywhere = self.prior.votes.sum(axis=0)
+        seen = float(anywhere[np.isfinite(alignment.view)].sum() / anywhere.sum())
+        if failure := self.validation.failure(alignment.correlation, seen):
             raise InputError(f"{failure}; is it the same kind of scan, of the same anatomy?")
         progress(0.25, "Voting")
-        view = self.template.view(scan, match.pose)
-        scene = self.prior.scene(scan, match.pose, self.template.bend(view))
+        scene = self.prior.scene(scan, alignment)
         chances = scene.votes
         for stage, forest in enumerate(self.forests):
             progress(0.35 + 0.5 * stage / len(self.forests), f"Applying forest {stage + 1}")
             chances = improved(scene, self.saak, chances, forest)
 
         progress(0.85, "Labelling the scan")
-        anywhere = self.prior.votes.sum(axis=0)
-        seen = anywhere[np.isfinite(view)].sum() / anywhere.sum()
-        warnings = self.validation.doubts(match, float(seen))
+        warnings = self.validation.doubts(alignment.correlation, seen)
         agreement = dice(chances.sum(axis=1) > 0.5, scene.votes.sum(axis=1) > 0.5)
         if agreement < 0.7 * self.validation.by_stage[0]:
             warnings.append(
@@ -79,7 +78,7 @@ class AtlasModel(Trained):
             for voxels in scene.labelled(chances, image.canonical())
         )
         segmentation = self.segmentation(image.with_voxels(classes))
-        details = self.validation.details(match)
+        details = self.validation.details(alignment.correlation)
         return Prediction(segmentation, image.with_voxels(doubt), warnings, details)
 
     def to_file(self) -> ModelFile:

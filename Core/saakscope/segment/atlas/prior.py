@@ -7,9 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from saakscope.segment.alignment.deformable import Flow
 from saakscope.segment.alignment.sampling import pulled, sample, signed_distance
-from saakscope.segment.alignment.template import Template
+from saakscope.segment.alignment.template import Alignment, Template
 from saakscope.volume import Array, Volume, bounding_box, transform_points
 
 _LIKE_SPACING = 0.2
@@ -69,11 +68,10 @@ class Prior:
     spacing: Array
     reach: float
 
-    def scene(self, scan: Volume, pose: Array, flow: Flow) -> Scene:
-        """Prepare a scan in which `pose` and `flow` place the template."""
-        grid = self.template.mean
-        calibration = self.template.calibration(flow.pull(self.template.view(scan, pose)))
-        back = flow.inverse()
+    def scene(self, scan: Volume, alignment: Alignment) -> Scene:
+        """Prepare an aligned scan for the forests."""
+        grid, pose, back = self.template.mean, alignment.pose, alignment.flow.inverse()
+        calibration = self.template.calibration(alignment.view)
         placed = Volume(grid.voxels, pose @ grid.affine)
         votes = [np.nan_to_num(back.pull(vote)) for vote in self.votes]
         distances = [signed_distance(voted(vote), grid.spacing) for vote in votes]

@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import ndimage
 
 from saakscope.progress import Progress, part
-from saakscope.segment.alignment.affine import Match
-from saakscope.segment.alignment.averaging import Average, average_by_structures, template_grid
-from saakscope.segment.alignment.deformable import Flow
+from saakscope.segment.alignment.averaging import average_by_structures, template_grid
 from saakscope.segment.alignment.sampling import pulled
+from saakscope.segment.alignment.template import Alignment
 from saakscope.segment.atlas.features import Features, improved
 from saakscope.segment.atlas.prior import Prior, Scene, needed_reach
 from saakscope.segment.cases import Case
@@ -37,6 +35,7 @@ class _Pupil:
     """A training scan, with its latest held-out prediction and the Dice of each so far."""
 
     example: Example
+    correlation: float
     scene: Scene
     truth: Array
     chances: Array
@@ -53,54 +52,56 @@ def train(
     cases: Sequence[Case], survey: Survey, stages: int, progress: Progress
 ) -> tuple[Prior, Saak, list[Forest], Validation]:
     """Everything that an atlas model holds."""
-    roomy = np.prod(1.2 * np.ptp(survey.extent, axis=0))
-    spacing = np.maximum(survey.spacing, (roomy / _MOST_WORKING_VOXELS) ** (1 / 3))
-    examples = survey.examples(cases, spacing, part(progress, 0, 0.04))
-    grid = template_grid(survey, _CONTEXT)
-    average = average_by_structures(examples, grid, survey.padded, part(progress, 0.04, 0.17))
-    numbers = range(len(examples))
-
-    aligning = partial(_aligned_without_itself, average, examples)
-    aligned = each(aligning, numbers, part(progress, 0.17, 0.26), "Aligning the template")
-    matches, flows, reaches = zip(*aligned, strict=True)
-    cell = float(grid.spacing[0])
-    reach = float(np.clip(np.percentile(reaches, 80) + 1.5 * cell, 2.5 * cell, 7 * cell))
-
-    def pupil(number: int) -> _Pupil:
-        example, match = examples[number], matches[number]
-        prior = Prior(average.template(number), average.votes(number), spacing, reach)
-        pose = match.pose if match.correlation > 0 else average.members[number].pose
-        scene = prior.scene(example.scan, pose, flows[number])
-        truth = example.classes.resampled(scene.image, order=0).voxels[tuple(scene.band.T)]
-        result = _Pupil(example, scene, truth, scene.votes, [])
-        result.record(scene.votes)
-        return result
-
-    pupils = each(pupil, numbers, part(progress, 0.26, 0.3), "Voting")
+    prior, pupils = _vote(cases, survey, part(progress, 0, 0.4))
     found = check_enough_found(np.array([np.mean(pupil.dice) for pupil in pupils]))
-    unit = float(np.prod(spacing) ** (1 / 3))
+    unit = float(np.prod(prior.spacing) ** (1 / 3))
     saak = Saak.learn([p.scene.image for p, ok in zip(pupils, found, strict=True) if ok], unit)
     forests = []
     for stage in range(stages):
-        report = part(progress, 0.3 + 0.7 * stage / stages, 0.3 + 0.7 * (stage + 1) / stages)
+        report = part(progress, 0.4 + 0.6 * stage / stages, 0.4 + 0.6 * (stage + 1) / stages)
         forests.append(_train_stage(pupils, found, saak, stage, report))
     validation = Validation(
         ("vote", *(f"forest {stage + 1}" for stage in range(stages))),
         np.array([pupil.dice for pupil in pupils]).swapaxes(0, 1),
-        np.array([match.correlation for match in matches]),
+        np.array([pupil.correlation for pupil in pupils]),
     )
-    return Prior(average.template(), average.votes(), spacing, reach), saak, forests, validation
+    return prior, saak, forests, validation
 
 
-def _aligned_without_itself(
-    average: Average, examples: Sequence[Example], number: int
-) -> tuple[Match, Flow, float]:
-    """Align a training scan as a new one will be: by intensity, to the others' template."""
-    template, example = average.template(number), examples[number]
-    match = template.locate(example.scan)
-    flow = template.bend(template.view(example.scan, match.pose))
-    truth = flow.pull(pulled(example.share(0, template.spacing), template.mean, match.pose).voxels)
-    return match, flow, needed_reach(average.votes(number), truth > 0.5, template.spacing)
+def _vote(cases: Sequence[Case], survey: Survey, progress: Progress) -> tuple[Prior, list[_Pupil]]:
+    """The prior of all cases, and each case under the prior of the other folds."""
+    roomy = np.prod(1.2 * np.ptp(survey.extent, axis=0))
+    spacing = np.maximum(survey.spacing, (roomy / _MOST_WORKING_VOXELS) ** (1 / 3))
+    examples = survey.examples(cases, spacing, part(progress, 0, 0.1))
+    grid = template_grid(survey, _CONTEXT)
+    rough = average_by_structures(examples, grid, survey.padded, part(progress, 0.1, 0.15))
+    numbers, priors = range(len(examples)), []
+    # The last turn leaves no fold out.
+    for fold in range(_FOLDS + 1):
+        report = part(part(progress, 0.15, 0.75), fold / (_FOLDS + 1), (fold + 1) / (_FOLDS + 1))
+        average = rough.sharpened([n for n in numbers if n % _FOLDS != fold], report)
+        priors.append(Prior(average.template(), average.votes(), spacing, reach=0))
+
+    def aligned(number: int) -> tuple[Alignment, float]:
+        prior, example = priors[number % _FOLDS], examples[number]
+        found = prior.template.align(example.scan)
+        truth = found.flow.pull(pulled(example.share(0, cell), grid, found.pose).voxels) > 0.5
+        return found, needed_reach(prior.votes, truth, cell)
+
+    cell = float(grid.spacing[0])
+    alignments = each(aligned, numbers, part(progress, 0.75, 0.92), "Aligning the template")
+    reach = np.percentile([needed for _, needed in alignments], 80) + 1.5 * cell
+    priors = [replace(p, reach=float(np.clip(reach, 2.5 * cell, 7 * cell))) for p in priors]
+
+    def voted(number: int) -> _Pupil:
+        example, (alignment, _) = examples[number], alignments[number]
+        scene = priors[number % _FOLDS].scene(example.scan, alignment)
+        truth = example.classes.resampled(scene.image, order=0).voxels[tuple(scene.band.T)]
+        pupil = _Pupil(example, alignment.correlation, scene, truth, scene.votes, [])
+        pupil.record(scene.votes)
+        return pupil
+
+    return priors[-1], each(voted, numbers, part(progress, 0.92, 1), "Voting")
 
 
 def _train_stage(

@@ -78,7 +78,10 @@ class Appearance:
             anywhere /= anywhere.sum(axis=2, keepdims=True)
             shares = (counts + 3 * anywhere) / (counts.sum(axis=2, keepdims=True) + 3)
             evidence.append(np.log(0.9 * shares / anywhere + 0.1))
-        return cls(np.array(levels), np.array(evidence, np.float16), step)
+        # Finer steps would be noise, which only makes the model's file larger.
+        return cls(
+            np.array(levels), (np.round(np.array(evidence) * 16) / 16).astype(np.float16), step
+        )
 
     def support(self, images: Sequence[Volume], scale: int, shape: Array, normals: Array) -> Array:
         """The log likelihood ratio of the surface lying at each of `SHIFTS` from each point."""

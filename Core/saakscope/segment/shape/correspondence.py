@@ -19,6 +19,7 @@ from saakscope.segment.shape.organ import POINTS, Organ, outward_normals
 from saakscope.volume import Array, Volume, bounding_box, transform_points
 
 _CELLS_ALONG = 44
+_NEAR_CELLS = 5
 _WIDTHS = (8.0, 6.0, 4.0, 4.0, 3.0, 2.0, 2.0, 1.5, 1.0, 1.0)
 """The reach of each pull towards the surface, in gaps between points."""
 
@@ -58,8 +59,10 @@ def mean_organ(solids: Sequence[Volume], hull: bool) -> tuple[Organ, list[Array]
     # The level that keeps the volume: a half would wear holes in a thin organ.
     level = np.quantile(mean, 1 - mean.mean())
     distance = ndimage.gaussian_filter(signed_distance(mean >= level, grid.spacing), 0.7)
-    points = _spread(_surface(grid.with_voxels(distance), 0))
-    return Organ(grid.with_voxels(distance), points, hull), poses
+    near = _NEAR_CELLS * grid.spacing[0]
+    kept = grid.with_voxels(np.clip(distance, -near, near).astype(np.float32))
+    kept = kept.crop(bounding_box(mean >= level, _NEAR_CELLS))
+    return Organ(kept, _spread(_surface(kept, 0)), hull), poses
 
 
 def corresponding(organ: Organ, share: Volume, pose: Array) -> Array:

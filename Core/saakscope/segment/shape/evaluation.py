@@ -57,10 +57,10 @@ def evaluate(
         left_out = case if tests is None else None
         template, shapes = training.average.template(left_out), training.shapes(base, left_out)
         if tests is None:
-            example, pose = training.examples[case], training.matches[case].pose
+            example, pose = training.examples[case], training.poses[case]
         else:
             example = training.example(tests[case])
-            pose = template.locate(example.scan).pose
+            pose = template.locate(example.scan)
         images, truth = (
             pyramid(template, example.scan, pose, training.step),
             training.truth(example),

@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike
 from saakscope.errors import InputError
 from saakscope.files.models import ModelFile
 from saakscope.progress import Progress, part, silent
-from saakscope.segment.alignment.affine import Match
 from saakscope.segment.alignment.sampling import measured_part, sample, shrunk, translation
+from saakscope.segment.alignment.template import Alignment
 from saakscope.segment.cases import MOST_CASES, Case
 from saakscope.segment.models import Prediction
 from saakscope.segment.shape.appearance import BINS, DEPTHS, SCALES, Appearance, pyramid
@@ -63,36 +63,44 @@ class ShapeModel(Trained):
         step = self.shapes.looks[0].step
         scan = shrunk(measured_part(image, self.template.padded), step)
         if start is None:
-            match = self.template.locate(scan)
-            if failure := self.validation.failure(match):
+            alignment = self.template.align(scan)
+            place, framed = transform_points(alignment.pose, self.shapes.middle), None
+            usual = transform_points(alignment.pose, self.shapes.points.mean(axis=0))
+            if failure := self.validation.failure(
+                alignment.correlation, scan.contains(usual).mean()
+            ):
                 raise InputError(f"{failure}; if it shows the organs, give a starting place")
-            place, framed = transform_points(match.pose, self.shapes.middle), None
         else:
             place = np.asarray(start, float)
-            match = self._match_near(scan, place)
-            framed = transform_points(np.linalg.inv(match.pose), place)
+            alignment = self._aligned_near(scan, place)
+            framed = transform_points(np.linalg.inv(alignment.pose), place)
 
         progress(0.5, "Fitting pose and shape")
-        images = pyramid(self.template, scan, match.pose, step)
+        images = pyramid(self.template, scan, alignment.pose, step)
         points = self.shapes.fit(images, framed)
         progress(0.8, "Labelling the scan")
-        classes = image.with_voxels(filled(self.shapes.organs, points, match.pose, image))
-        warnings = self.validation.doubts(match, np.isfinite(sample(images[-1], points)).mean())
-        details = self.validation.details(match) | {"start": place.round(2).tolist()}
+        classes = image.with_voxels(filled(self.shapes.organs, points, alignment.pose, image))
+        warnings = self.validation.doubts(
+            alignment.correlation, np.isfinite(sample(images[-1], points)).mean()
+        )
+        details = self.validation.details(alignment.correlation) | {
+            "start": place.round(2).tolist()
+        }
         return Prediction(self.segmentation(classes), None, warnings, details)
 
-    def _match_near(self, scan: Volume, place: Array) -> Match:
+    def _aligned_near(self, scan: Volume, place: Array) -> Alignment:
         """Align the template around the user's place, or simply put it there."""
         if not (np.isfinite(place).all() and scan.contains(place)):
             flipped = np.isfinite(place).all() and scan.contains(place * (-1, -1, 1))
             hint = "; it would fit if it were LPS, but must be RAS" if flipped else ""
             raise InputError(f"the starting place lies outside the scan{hint}")
         origin, leeway = place - self.shapes.middle, self.shapes.leeway
-        match = self.template.locate(scan, (origin, leeway))
-        strayed = np.linalg.norm(transform_points(match.pose, self.shapes.middle) - place)
-        if strayed < 2 * leeway and not self.validation.failure(match):
-            return match
-        return self.template.score(scan, translation(origin))
+        pose = self.template.locate(scan, (origin, leeway))
+        if np.linalg.norm(transform_points(pose, self.shapes.middle) - place) < 2 * leeway:
+            alignment = self.template.align(scan, pose)
+            if not self.validation.failure(alignment.correlation):
+                return alignment
+        return self.template.align(scan, translation(origin))
 
     def to_file(self) -> ModelFile:
         organs, looks = self.shapes.organs, self.shapes.looks

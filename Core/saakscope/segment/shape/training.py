@@ -9,7 +9,6 @@ import numpy as np
 
 from saakscope.errors import InputError
 from saakscope.progress import Progress, part
-from saakscope.segment.alignment.affine import Match
 from saakscope.segment.alignment.averaging import average_by_surroundings, template_grid
 from saakscope.segment.cases import Case
 from saakscope.segment.examples import Example, Survey, each
@@ -48,7 +47,8 @@ class Training:
             self.examples, grid, survey.padded, part(progress, 0.1, 0.45)
         )
         everyone = range(len(cases))
-        self.matches = each(self._located, everyone, part(progress, 0.45, 0.65), "Aligning")
+        located = each(self._located, everyone, part(progress, 0.45, 0.65), "Aligning")
+        self.poses, self._correlations = zip(*located, strict=True)
         surfaces = []
         for n, (structure, number) in enumerate(zip(self.structures, self.numbers, strict=True)):
             report = part(
@@ -61,8 +61,9 @@ class Training:
             each(self._profiled, everyone, part(progress, 0.9, 1), "Sampling intensities")
         )
 
-    def _located(self, case: int) -> Match:
-        return self.average.template(case).locate(self.examples[case].scan)
+    def _located(self, case: int) -> tuple[Array, float]:
+        alignment = self.average.template(case).align(self.examples[case].scan)
+        return alignment.pose, alignment.correlation
 
     def _surfaces(self, number: int, hull: bool, progress: Progress) -> tuple[Organ, Array]:
         solids = []
@@ -103,12 +104,12 @@ class Training:
         """Leave each case out in turn."""
         cases = range(len(self.points))
         dice = each(partial(self._scored, variant), cases, progress, "Cross-validating")
-        correlations = np.array([match.correlation for match in self.matches])
+        correlations = np.array(self._correlations)
         return Validation(("start", "fit"), np.array(dice).swapaxes(0, 1), correlations)
 
     def _scored(self, variant: Variant, case: int) -> list[list[float]]:
         """Dice by a model of the other cases: of its mean shape, and after the fit."""
-        shapes, pose = self.shapes(variant, case), self.matches[case].pose
+        shapes, pose = self.shapes(variant, case), self.poses[case]
         images = pyramid(self.average.template(case), self.examples[case].scan, pose, self.step)
         truth, organs = self.truth(self.examples[case]), self.organs
         return [
