@@ -75,10 +75,12 @@ class Plan:
         try:
             stored = json.loads(text)
             if stored["format"] != FORMAT:
-                raise KeyError("format")
+                raise ValueError("it is of another format")
             newer = stored["version"] > VERSION
             if not newer:
                 return _plan(stored)
+        except KeyError as error:
+            raise InputError(f"not a whole SaakScope plan: it has no {error}") from error
         except (
             AttributeError,
             LookupError,
@@ -118,7 +120,7 @@ def _plan(stored: dict[str, Any]) -> Plan:
         raise ValueError(f"more than {MAX_BOOKMARKS} bookmarks")
     return Plan(
         None if stored["route"] is None else _route(stored["route"]),
-        str(stored["label"]),
+        str(stored["label"] or ""),
         [_bookmark(each) for each in stored["bookmarks"]],
         checklist,
         float(_numbers(stored["margin"], ())),
