@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -47,6 +48,9 @@ class Export(Part):
             raise InputError(self.missing())
         plan = self.logic.notes.plan
         plan.route, plan.margin = self.logic.route, state.margin
+        if (shaver := self.logic.rehearsal.shaver) and shaver.can_undo:
+            notice = _("tissue was removed in a rehearsal, so this is not the nose as scanned")
+            anatomy = replace(anatomy, warnings=(*anatomy.warnings, notice))
         destination = Path(folder).absolute()
 
         def prepare(scratch: Path) -> list[object]:

@@ -41,7 +41,7 @@ if TYPE_CHECKING:
     from saakscope.endoscopy.walls import Walls
 
 CROSSING_MM = 5.0
-_LOOK_FROM_MM = 3.0
+_LOOK_FROM_MM = 6.0
 
 
 class VirtualEndoscopyLogic(ModuleLogic[EndoscopyState]):

@@ -101,7 +101,7 @@ class Pilot(Part):
         """Faces the cross-section: along the route when on it, else along the shaft."""
         assert self.pose
         if self.on_route and self.track:
-            return Pose.upright(self.pose.position, self.track.direction_at(self.distance))
+            return self.pose.facing(self.track.direction_at(self.distance))
         return self.pose
 
     @property

@@ -21,7 +21,7 @@ Depth = Callable[[Array], Array]
 
 _TRACK_STEP_MM = 0.25
 _ROLL_LENGTH_MM = 2.5
-_STEEPEST = np.radians(85)
+_STEEP, _STEEPEST = np.radians([60, 85])
 _SLIDE_STEP_MM = 0.1
 _PROBES = 0.05 * np.vstack([np.eye(3), -np.eye(3)])
 
@@ -81,8 +81,22 @@ class Pose:
     def at(self, position: ArrayLike) -> Pose:
         return Pose(np.array(position, float), self.forward, self.up)
 
+    def facing(self, forward: ArrayLike) -> Pose:
+        """Look another way, with as little roll as that allows."""
+        ahead = unit(forward)
+        up = _across(self.up, ahead)
+        if up @ up < 1e-9 or ahead @ ahead < 0.5:
+            return Pose.upright(self.position, ahead)
+        return Pose(self.position, ahead, unit(up))
+
     def turned(self, right: float, up: float) -> Pose:
         """Turn by degrees and stay upright. The tilt stops short of vertical, or it would flip."""
+        if self.up[2] < 0.05 or abs(self.right[2]) > 0.1:
+            # Left leaning by a steep route or a tracker: setting it upright now would be a jump.
+            yaw, pitch = np.radians([right, up])
+            level = self.forward * np.cos(yaw) + self.right * np.sin(yaw)
+            forward = level * np.cos(pitch) + self.up * np.sin(pitch)
+            return Pose(self.position, forward, self.up * np.cos(pitch) - level * np.sin(pitch))
         tilt = np.arcsin(np.clip(self.forward[2], -1, 1))
         level = self.forward * np.cos(tilt) - self.up * np.sin(tilt)
         heading = np.arctan2(level[1], level[0]) - np.radians(right)
@@ -160,7 +174,8 @@ def _upright_along(forward: Array) -> Array:
     """Up directions that are superior wherever that means something, and never jump.
 
     A frame is carried along without twist, then rolled towards upright by least squares. Steep
-    stretches have no say, so the half turn after passing the vertical is spread over them.
+    stretches have no say: leaning over backwards into a frontal sinus rolls nothing, and a route
+    that goes right over the top spreads its half turn over them.
     """
     from scipy.linalg import solveh_banded
 
@@ -170,7 +185,7 @@ def _upright_along(forward: Array) -> Array:
         up = carried[index] = unit(_across(up, direction))
     aside = np.cross(forward, carried)
     wanted = np.unwrap(np.arctan2(aside[:, 2], carried[:, 2]))
-    say = (1 - forward[:, 2] ** 2) ** 2 + 1e-6
+    say = np.maximum(1 - (forward[:, 2] / np.sin(_STEEP)) ** 2, 0) ** 2 + 1e-7
 
     stiffness = (_ROLL_LENGTH_MM / _TRACK_STEP_MM) ** 2
     bands = np.array([np.full(len(say), -stiffness), say + 2 * stiffness])

@@ -62,6 +62,14 @@ def test_a_route_over_the_top_rolls_gently_and_ends_upright():
     assert poses[-1].up[2] > 0.99
 
 
+def test_leaning_back_into_a_frontal_sinus_keeps_right_and_left_in_place():
+    poses = poses_along([(0, 0, 0), (2, -25, 20), (3, -25, 26), (2, -15, 52)])
+    assert max(pose.right[0] for pose in poses) < -0.9
+    nudged = poses[-1].turned(1, 1)
+    assert is_rigid(nudged)
+    assert largest_turn([poses[-1], nudged]) < 2
+
+
 @given(st.lists(vectors, min_size=1, max_size=5))
 def test_no_route_makes_the_picture_jump(points):
     poses = poses_along([*points, points[0]])  # Ends by doubling back.

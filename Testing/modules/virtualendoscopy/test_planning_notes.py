@@ -58,6 +58,9 @@ def test_the_export_holds_the_plan_and_replaces_nothing_unasked(app, flown, tmp_
     logic.state.speed = 30.0
     app.click(flown.ui.planButton)
     logic.notes.add_bookmark("<i>valve</i>")
+    logic.scope.steer(logic.scope.pose.turned(0, -80).at(logic.scope.pose.position - (0, 0, 20)))
+    logic.rehearsal.bite()
+    logic.rehearsal.lift()
     finding, note = flown.section(ChecklistSection).rows["right", "Lamina papyracea"]
     app.choose(finding, FINDINGS[2])
     app.enter(note, "bulges medially")
@@ -73,6 +76,7 @@ def test_the_export_holds_the_plan_and_replaces_nothing_unasked(app, flown, tmp_
     page = (folder / "plan.html").read_text(encoding="utf-8")
     for text in ("case 7", "&lt;i&gt;valve", "bulges medially", FINDINGS[2], NOT_REVIEWED):
         assert text in page
+    assert "removed in a rehearsal" in page
     assert not any(b"Placeholder" in path.read_bytes() for path in folder.iterdir())
     assert read_points(folder / "route.mrk.json").positions == pytest.approx(
         logic.route.points, abs=1e-3
