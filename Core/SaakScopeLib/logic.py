@@ -39,8 +39,10 @@ class ModuleLogic(ScriptedLoadableModuleLogic, Generic[ModuleState]):
         self._own_observers = Observers()
         scene = slicer.mrmlScene
         self._own_observers.add(scene, scene.StartCloseEvent, lambda *event: self._let_go())
-        self._own_observers.add(scene, scene.EndImportEvent, lambda *event: self.scene_loaded())
-        self._own_observers.add(scene, scene.EndBatchProcessEvent, self._announce)
+        self._imported = False
+        self._own_observers.add(scene, scene.EndImportEvent, self._note_import)
+        # Slicer makes a loaded scene's views only at the end of the batch, so come after that.
+        self._own_observers.add(scene, scene.EndBatchProcessEvent, self._end_batch, priority=-1.0)
         self._own_observers.add(scene, scene.NodeRemovedEvent, self._announce)
 
     @property
@@ -105,6 +107,15 @@ class ModuleLogic(ScriptedLoadableModuleLogic, Generic[ModuleState]):
         while self._watching:
             self._watching.popitem()[1][1].clear()
         self.forget()
+
+    def _note_import(self, *event: Any) -> None:
+        self._imported = True
+
+    def _end_batch(self, *event: Any) -> None:
+        if self._imported:
+            self._imported = False
+            self.scene_loaded()
+        self._announce()
 
     def _announce(self, *event: Any) -> None:
         # Half a scene is not worth showing; the end of the batch announces again.

@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
@@ -47,12 +48,12 @@ class Task:
 
     @property
     def scan(self) -> str:
-        return f"{self.case}-US-{self.stage}"
+        return _composed(f"{self.case}-US-{self.stage}")
 
     @property
     def name(self) -> str:
         """The paper's name for the mask, such as Case1-US-before-tumor."""
-        return f"{self.scan}-{self.structure}"
+        return f"{self.scan}-{_composed(self.structure)}"
 
 
 def find_tasks(folder: Path) -> list[Task]:
@@ -125,6 +126,11 @@ def _resect_files(folder: Path) -> list[tuple[int, str, str, str]]:
                 rank = _FORMATS.index(match["format"].lower())
                 found.append((rank, f"{parent}{os.sep}{name}", match["case"], role))
     return found
+
+
+def _composed(name: str) -> str:
+    """macOS spells accents in file names apart, but a mask's name must be the same everywhere."""
+    return unicodedata.normalize("NFC", name)
 
 
 def _usual_structure(stage: str) -> str:

@@ -151,3 +151,15 @@ def test_landmarks_that_lose_to_a_newer_revision_stay_in_the_scene(app, desk, fo
     app.click(desk.ui.reload)
     assert len(app.rows(desk.ui.pairTable)) == 13
     assert slicer.util.getNode("mr landmarks*(unsaved)").GetNumberOfControlPoints() == 14
+
+
+def test_a_loaded_scene_is_taken_up_only_once_slicer_has_made_its_views(app, desk, tmp_path):
+    scene, had_case = slicer.mrmlScene, []
+    tag = scene.AddObserver(
+        scene.EndBatchProcessEvent, lambda *_: had_case.append(desk.logic.has_case)
+    )
+    try:
+        app.save_and_reopen(tmp_path)
+    finally:
+        scene.RemoveObserver(tag)
+    assert (had_case[-1], desk.logic.has_case) == (False, True)
