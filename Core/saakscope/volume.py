@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import itertools
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -62,6 +63,10 @@ class Volume:
         cosines = np.abs(self.affine[:3, :3] / self.spacing)
         return max(itertools.permutations(range(3)), key=lambda axes: cosines[axes, range(3)].sum())
 
+    @cached_property
+    def _inverse(self) -> Array:
+        return np.linalg.inv(self.affine)
+
     def plane_name(self, axis: int) -> str:
         """Name the slices across an array axis: axial, coronal or sagittal."""
         return PLANE_NAMES[self.world_axes[axis]]
@@ -76,7 +81,7 @@ class Volume:
 
     def to_index(self, points: ArrayLike) -> Array:
         """Turn RAS points, shape (..., 3), into fractional array indices."""
-        return transform_points(np.linalg.inv(self.affine), points)
+        return transform_points(self._inverse, points)
 
     def contains(self, points: ArrayLike) -> Array:
         """Tell for each RAS point whether it lies in one of the voxels."""

@@ -32,10 +32,12 @@ FIRST = ("slices", "speed", "ablation", "trained", "endoscopy")
 def figure_row(figure):
     target, met = "", ""
     if figure.at_most is not None:
-        target, met = f"at most {figure.at_most:g}", figure.measured <= figure.at_most
+        target, met = f"at most {figure.at_most:.4g}", figure.measured <= figure.at_most
     if figure.at_least is not None:
-        target, met = f"at least {figure.at_least:g}", figure.measured >= figure.at_least
-    measured = f"{figure.measured:,.0f}" if figure.measured >= 1000 else f"{figure.measured:.3g}"
+        target, met = f"at least {figure.at_least:.4g}", figure.measured >= figure.at_least
+    measured = f"{figure.measured:.{4 if 0.9 < figure.measured < 1 else 3}g}"
+    if figure.measured >= 1000:
+        measured = f"{figure.measured:,.0f}"
     verdict = {"": "", True: "met", False: "**missed**"}[met]
     return figure.what, f"{measured} {figure.unit}".strip(), target, verdict
 
@@ -61,8 +63,9 @@ def main():
         with tempfile.TemporaryDirectory() as scratch:
             benchmark = importlib.import_module(f"benchmarks.bench_{part}")
             sections = [asdict(s) for s in benchmark.measure(args.data.resolve(), Path(scratch))]
-        (PLOTS / f"{part}.json").write_text(json.dumps(sections, indent=1, default=float) + "\n")
-        print(*map(render, sections), sep="\n", flush=True)
+        saved = json.dumps(sections, indent=1, default=float)
+        (PLOTS / f"{part}.json").write_text(saved + "\n")
+        print(*map(render, json.loads(saved)), sep="\n", flush=True)
 
     machine = (
         f"{os.cpu_count()} {platform.machine()} cores, no GPU, Python {platform.python_version()}"
@@ -74,4 +77,5 @@ def main():
     PLOTS.with_suffix(".md").write_text("\n".join(page), encoding="utf-8")
 
 
-main()
+if __name__ == "__main__":
+    main()

@@ -87,7 +87,9 @@ def random_episode(group, image, truth, random, budget=NODE_BUDGET):
     while True:
         planes = random_planes(truth, random)
         classes = drawn_on(truth, planes)
-        if random.random() < 0.06:
+        if random.random() < 0.08:
+            classes = drawn_on(protocol.off_by_a_voxel(truth, planes[0].axis, random), planes)
+        elif random.random() < 0.07:
             classes, planes = scribbled(truth, planes, random), []
         if len(np.unique(classes)) > 2 and (classes == 0).any():
             return Episode(group, image, truth, classes, planes, budget)
@@ -137,6 +139,9 @@ def fitting_episodes(data, share=1.0):
 
     def generated(seed):
         random = np.random.default_rng([seed, 1])
+        if seed % 7 == 3:
+            large = generate_case(seed, side=random.integers(80, 120))
+            return random_episode("generated", *large, random, 200_000)
         budget = random.choice([NODE_BUDGET, NODE_BUDGET, 40_000, 15_000])
         return random_episode("generated", *generate_case(seed), random, budget)
 
@@ -148,7 +153,7 @@ def fitting_episodes(data, share=1.0):
         (lambda seed: real("nasal", seed), 24),
         (lambda seed: real("mandible", seed), 96),
         (lambda seed: real("hippocampus", seed), 102),
-        (generated, 200),
+        (generated, 230),
         (cut, 24),
     ]
     return [

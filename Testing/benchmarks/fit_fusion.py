@@ -13,9 +13,9 @@ from saakscope.segment.drawing import UNKNOWN
 from saakscope.segment.slices.fusion import WEIGHTS, Network, cue_table, save_networks
 
 ROUNDS = 3
-HIDDEN = (48, 24)
+HIDDEN = (64, 24)
 ROWS_PER_EPISODE = 3000
-SCHEDULE = ((3e-3, 3), (1e-3, 2), (2e-4, 1))
+SCHEDULE = ((3e-3, 4), (1e-3, 3), (2e-4, 1))
 
 
 def sample(cues, truth, open_rows, size, count, random):

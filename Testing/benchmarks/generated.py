@@ -12,7 +12,7 @@ KINDS = ("organ", "organ", "lesion", "lesion", "tube", "sheet", "pair", "nuclei"
 class Canvas:
     def __init__(self, random, side):
         self.random = random
-        self.spacing = random.permutation([1, 1, random.choice([1, 1, 1, 0.7, 1.5, 2.5])])
+        self.spacing = random.permutation([1, 1, random.choice([1, 1, 1, 0.7, 1.5, 2.5, 4])])
         self.shape = tuple(
             np.round(side * random.uniform(0.85, 1.15, 3) / self.spacing).astype(int)
         )

@@ -1,6 +1,7 @@
 """The few-slice protocol: which slices are drawn, and how a result is scored."""
 
 import numpy as np
+from scipy import ndimage
 
 from saakscope.files.images import read_image
 
@@ -53,3 +54,10 @@ def structure_dice(result, truth, axis, slices):
 
 def mean_dice(result, truth, axis, slices):
     return float(np.mean(structure_dice(result, truth, axis, slices)))
+
+
+def off_by_a_voxel(truth, axis, random):
+    """Each slice of the labels moved by one voxel, in a direction of its own."""
+    moves = random.choice([(0, 1), (0, -1), (1, 0), (-1, 0)], truth.shape[axis])
+    sheets = zip(np.moveaxis(truth, axis, 0), moves, strict=True)
+    return np.stack([ndimage.shift(sheet, move, order=0) for sheet, move in sheets], axis)

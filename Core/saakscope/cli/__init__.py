@@ -49,6 +49,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # A pipe's code page may lack a name's letters.
+    # Our threads make many short numpy calls, and would wait 5 ms for the GIL after each.
+    sys.setswitchinterval(2e-4)
     args = build_parser().parse_args(argv)
     try:
         with stop_when_asked(args.job), progress_display(args.job) as progress:

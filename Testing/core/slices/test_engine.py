@@ -17,7 +17,7 @@ from saakscope.segment.slices.advice import next_plane
 from saakscope.segment.slices.engine import segment_drawing
 from saakscope.segment.slices.geodesic import geodesic_distance
 from saakscope.segment.slices.lattice import Lattice, smooth
-from saakscope.segment.slices.tracking import slice_flow
+from saakscope.segment.slices.tracking import pass_labels
 from saakscope.segmentation import Segment
 from saakscope.volume import Volume
 
@@ -166,7 +166,8 @@ def test_a_ramp_survives_the_lattice():
     np.testing.assert_allclose(again[inner], ramp[inner], atol=1e-3)
 
 
-def test_flow_follows_a_slanted_pattern():
-    pattern = np.sin((Y - 0.5 * Z) / 2) + np.sin((X + 0.8 * Z) / 2.5)
-    flow = slice_flow(pattern, np.ones(3))[:, 8:-8, 8:-8, 8:-8]
-    np.testing.assert_allclose(np.median(flow, axis=(1, 2, 3)), [0.5, -0.8], atol=0.07)
+def test_passed_labels_follow_a_slanted_rod():
+    rod = ((Y - 20) ** 2 + (X - 10 - Z) ** 2 < 36).astype(np.float32)
+    passed = pass_labels(scan_of(rod, noise=5).voxels.astype(np.float32), {10: rod[None, 10]})
+    assert np.mean((passed[0, 0, 20] > 0.5)[rod[20] > 0]) > 0.8
+    assert not (passed[0, 0, 20] > 0.5)[rod[5] > 0].any()

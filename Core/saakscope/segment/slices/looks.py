@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import importlib
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -20,6 +22,11 @@ from saakscope.volume import Array
 
 _EXAMPLES = 12_000
 _TREES = 12
+_NODES_AT_ONCE = 30_000
+_DIRECTIONS = np.array(
+    [[1, 0, 0, 0, 0, 1, 1, 1, 1], [0, 1, 0, 1, 1, 1, -1, 0, 0], [0, 0, 1, 1, -1, 0, 0, 1, -1]],
+    np.float32,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,12 +46,22 @@ class Looks:
     @classmethod
     def learn(cls, scene: Scene) -> Looks:
         examples = sample_examples(scene.classes, scene.planes, _EXAMPLES)
+        nodes = np.indices(scene.lattice.shape).reshape(3, -1).T * scene.lattice.steps
         count = max(scene.structures) + 1
         saak = Saak.learn([scene.image])
-        features = map_features(saak, scene.image, examples.indices, _with_place)
+        # Loading scikit-learn takes a second, in which another core can do what needs no forest.
+        _, features, _ = thread_map(
+            lambda task: task(),
+            (
+                lambda: importlib.import_module("sklearn.ensemble"),
+                lambda: map_features(saak, scene.image, np.vstack([examples.indices, nodes])),
+                lambda: (scene.tracks, scene.edges),
+            ),
+        )
+        taught, at_nodes = np.split(features, [len(examples.indices)])
         (plain, plain_votes), (placed, placed_votes) = thread_map(
             lambda columns: fit_by_folds(columns, examples, count, _TREES, max_features=5),
-            (features[:, : saak.size], features),
+            (taught, _with_place(taught, examples.indices)),
         )
         true, weights = examples.classes, examples.weights
         dice, typical = [], []
@@ -52,30 +69,24 @@ class Looks:
             dice.append(weighted_dice(votes.argmax(axis=1), true, weights, count))
             own = np.bincount(true, weights * votes[np.arange(len(true)), true], count)
             typical.append(own / np.maximum(np.bincount(true, weights, count), 1e-9))
-        nodes = np.indices(scene.lattice.shape).reshape(3, -1).T * scene.lattice.steps
-        votes = _vote(saak, (plain, placed), scene, nodes)
+        blocks = [slice(at, at + _NODES_AT_ONCE) for at in range(0, len(nodes), _NODES_AT_ONCE)]
+        votes = np.concatenate(
+            thread_map(lambda rows: _vote((plain, placed), at_nodes[rows], nodes[rows]), blocks)
+        )
         coarse = np.moveaxis(votes, 0, -1).reshape(2, count, *scene.lattice.shape)
         return cls(saak, (plain, placed), coarse, np.array(dice), np.array(typical))
 
     def at(self, scene: Scene, indices: Array) -> Array:
         """Both forests' probabilities at voxels of the scene: shape (n, 2, classes)."""
-        return _vote(self.saak, self.forests, scene, indices)
+        return map_features(self.saak, scene.image, indices, partial(_vote, self.forests))
 
 
-def _vote(saak: Saak, forests: tuple[Forest, Forest], scene: Scene, indices: Array) -> Array:
-    def both(features: Array, own: Array) -> Array:
-        plain, placed = forests
-        return np.stack(
-            [plain.probabilities(features), placed.probabilities(_with_place(features, own))],
-            axis=1,
-        )
-
-    return map_features(saak, scene.image, indices, both)
+def _vote(forests: tuple[Forest, Forest], features: Array, indices: Array) -> Array:
+    plain, placed = forests
+    votes = plain.probabilities(features), placed.probabilities(_with_place(features, indices))
+    return np.stack(votes, axis=1)
 
 
 def _with_place(features: Array, indices: Array) -> Array:
     """Add coordinates, the diagonal ones too, as trees only cut across single columns."""
-    z, y, x = indices.T
-    return np.column_stack(
-        [features, np.array([z, y, x, y + x, y - x, z + y, z - y, z + x, z - x], np.float32).T]
-    )
+    return np.hstack([features, indices.astype(np.float32) @ _DIRECTIONS])

@@ -33,11 +33,11 @@ class Outline:
     drawn: bool = True
 
 
-def outline_cues(outlines: list[Outline], count: int, gap: float, step: float, flow: Array) -> Cues:
+def outline_cues(outlines: list[Outline], count: int, gap: float, step: float) -> Cues:
     """Cues for `count` slices, `step` units apart, along the first axis.
 
-    Positions and the usual `gap` between drawn slices are in slices. `flow`, shape
-    (2, count, ...), is how far the picture moves from each slice to the next.
+    Positions and the usual `gap` between drawn slices are in slices. Beyond the outer slices
+    the structure is taken to be absent one gap on.
     """
     ends = [
         Outline(outlines[0].position - gap, drawn=False),
@@ -47,9 +47,6 @@ def outline_cues(outlines: list[Outline], count: int, gap: float, step: float, f
     positions = np.array([outline.position for outline in ends])
     present = [at for at, outline in enumerate(ends) if outline.distance is not None]
     centres = {at: _centre(ends[at]) for at in present}
-    carried = {
-        at: _carry(ends, at, count, flow, (at == present[0], at == present[-1])) for at in present
-    }
     rows: list[dict[str, Array | float]] = []
     for index in range(count):
         upper = int(np.clip(np.searchsorted(positions, index), 1, len(ends) - 1))
@@ -60,15 +57,14 @@ def outline_cues(outlines: list[Outline], count: int, gap: float, step: float, f
         assert near.distance is not None
         apart = abs(index - near.position)
         share = min(apart / max(abs(far.position - near.position), 1e-3), 2.0)
-        flowed = carried[at].get(index, near.distance)
         drift = np.zeros(2)
         if far.distance is not None:
             drift = centres[at + onward] - centres[at]
-            target, flowed_target = far.distance, carried[at + onward].get(index, far.distance)
+            target = far.distance
             shifted = (1 - share) * _shift(near.distance, share * drift)
             shifted += share * _shift(far.distance, (share - 1) * drift)
         else:
-            target, flowed_target = near.distance - 2 * near.radius, flowed - 2 * near.radius
+            target = near.distance - 2 * near.radius
             if back.distance is not None:
                 drift = centres[at] - centres[at - onward]
             shifted = _shift(near.distance, min(apart / gap, 1.0) * drift)
@@ -80,8 +76,6 @@ def outline_cues(outlines: list[Outline], count: int, gap: float, step: float, f
                 "outline depth": near.distance / near.radius,
                 "outline trend": trend + 0 * near.distance,
                 "outline shifted": shifted,
-                "flow near": flowed,
-                "flow between": flowed + share * (flowed_target - flowed),
                 "slice share": 3 * share,
                 "slice apart": apart * step,
                 "slice apart in radii": apart * step / near.radius,
@@ -122,21 +116,3 @@ def _shift(values: Array, by: Array) -> Array:
         low, high = (values.take(source + k, axis, mode="clip") for k in (0, 1))
         values = low + part * (high - low)
     return values
-
-
-def _carry(
-    ends: list[Outline], at: int, count: int, flow: Array, outermost: tuple[bool, bool]
-) -> dict[int, Array]:
-    """Move one outline along the flow, as far as the next drawn slice on either side."""
-    start = int(np.clip(round(ends[at].position), 0, count - 1))
-    grid = np.indices(flow.shape[2:], np.float32)
-    carried = {}
-    for onward, unbounded in zip((-1, 1), outermost, strict=True):
-        moved = ends[at].distance
-        assert moved is not None
-        stop = onward * count if unbounded else round(ends[at + onward].position)
-        for index in range(start + onward, int(np.clip(stop, 0, count - 1)) + onward, onward):
-            source = grid - onward * flow[:, index]
-            moved = ndimage.map_coordinates(moved, source, order=1, mode="nearest")
-            carried[index] = moved
-    return carried

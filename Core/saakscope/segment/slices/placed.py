@@ -55,9 +55,7 @@ class Rounds:
 
     def __init__(self, scene: Scene) -> None:
         self.scene = scene
-        self.looks, _ = thread_map(
-            lambda task: task(), (lambda: Looks.learn(scene), lambda: (scene.tracks, scene.edges))
-        )
+        self.looks = Looks.learn(scene)
         self.structures = thread_map(
             lambda number: Structure.describe(scene, self.looks, number), scene.structures
         )

@@ -12,7 +12,7 @@ from saakscope.segment.drawing import UNKNOWN
 from saakscope.segment.planes import Plane
 from saakscope.segment.slices.geodesic import next_along
 from saakscope.segment.slices.lattice import Lattice, smooth
-from saakscope.segment.slices.tracking import pass_labels, slice_flow
+from saakscope.segment.slices.tracking import pass_labels
 from saakscope.volume import Array, Box, Volume, bounding_box
 
 NODE_BUDGET = 420_000
@@ -80,11 +80,11 @@ class Scene:
         return [np.abs(next_along(calm, axis) - calm) for axis in range(3)]
 
     @cached_property
-    def tracks(self) -> dict[int, tuple[Array, Array]]:
-        """For each drawing axis, put first: the flow, and every structure's passed labels."""
+    def tracks(self) -> dict[int, Array]:
+        """For each drawing axis, put first: every structure's passed labels."""
         return {axis: self._track(axis) for axis in sorted({plane.axis for plane in self.planes})}
 
-    def _track(self, axis: int) -> tuple[Array, Array]:
+    def _track(self, axis: int) -> Array:
         others = [other for other in range(3) if other != axis]
         image = np.ascontiguousarray(np.moveaxis(self.coarse, axis, 0))
         drawn = {
@@ -94,4 +94,4 @@ class Scene:
             for plane in self.planes
             if plane.axis == axis
         }
-        return slice_flow(image, self.lattice.spacing[[axis, *others]]), pass_labels(image, drawn)
+        return pass_labels(image, drawn)

@@ -54,7 +54,7 @@ class Structure:
         maps = _slice_cues(scene, number, box, paint)
         possible = (nearby > 0.02) | (drawn > 0)
         if maps:
-            possible |= np.maximum(maps["outline between"], maps["flow between"]) > -3
+            possible |= np.maximum(maps["outline between"], maps["outline shifted"]) > -3
         maps |= path_cues(scene, box, known, drawn, (likeness + nearby) / 2, "path")
         costs = [scene.edges[axis][None, *box] + 0.01 * lattice.spacing[axis] for axis in range(3)]
         own, other = geodesic_distance(seeds(known, drawn), [c.astype(np.float32) for c in costs])
@@ -148,12 +148,9 @@ def _axis_cues(scene: Scene, number: int, box: Box, paint: Array, axis: int) -> 
         return {}
     unit_step = float(lattice.spacing[axis])
     gap = usual_gap(scene.planes, axis, 1.2 * width / unit_step * step) / step
-    flow, passed = scene.tracks[axis]
     turned = (box[axis], *(box[other] for other in others))
-    cues = outline_cues(
-        outlines, turned[0].stop - turned[0].start, gap, unit_step, flow[:, *turned]
-    )
-    nearer, blend = log_odds(passed[:, scene.structures.index(number), *turned])
+    cues = outline_cues(outlines, turned[0].stop - turned[0].start, gap, unit_step)
+    nearer, blend = log_odds(scene.tracks[axis][:, scene.structures.index(number), *turned])
     cues |= {"passed near": nearer, "passed between": blend}
     cues = {name: np.moveaxis(values, 0, axis) for name, values in cues.items()}
     return cues | {

@@ -1,4 +1,4 @@
-"""Following the picture from slice to slice: optical flow, and labels passed to like patches."""
+"""Follow the picture from slice to slice, passing labels on to patches that look alike."""
 
 import itertools
 
@@ -7,25 +7,7 @@ import numpy as np
 from saakscope.segment.slices.lattice import smooth
 from saakscope.volume import Array
 
-_MOST_FLOW = 3.0
 _SEARCH = 2
-
-
-def slice_flow(image: Array, spacing: Array) -> Array:
-    """Lucas-Kanade flow along the first axis, in nodes per slice: shape (2, *grid)."""
-    if min(image.shape) < 2:
-        return np.zeros((2, *image.shape), np.float32)
-    z, y, x = np.gradient(smooth(image, 0.9 / spacing))
-    # Without this, one strong edge would speak for its whole window.
-    scale = 1 / np.sqrt(z * z + y * y + x * x + np.mean(y * y + x * x) / 4 + 1e-12)
-    z, y, x = z * scale, y * scale, x * scale
-    window = np.array([1.5, 3.0, 3.0]) / spacing
-    yy, xx, yx, zy, zx = (
-        smooth(a * b, window) for a, b in ((y, y), (x, x), (y, x), (z, y), (z, x))
-    )
-    yy, xx = yy + 0.01, xx + 0.01
-    flow = np.array([yx * zx - xx * zy, yx * zy - yy * zx]) / (yy * xx - yx * yx)
-    return np.asarray(np.clip(flow, -_MOST_FLOW, _MOST_FLOW))
 
 
 def pass_labels(image: Array, drawn: dict[int, Array]) -> Array:
