@@ -58,8 +58,9 @@ def in_module(data, scratch):
     rows = [[what, *(f"{each[what]:,.1f}" for each in others.values())] for what in others[name]]
     return Section(
         "Headset and shaver",
-        "In the test host with a scripted headset, rendering aside. A frame includes the "
-        "stand-in's own loop. The mean also includes the frame's share, at 90 Hz, of the desktop's "
+        "In the test host with a scripted headset, without rendering and without copying the "
+        "endoscope's picture. A frame is the module's answer to the headset's pose. "
+        "The mean also includes the frame's share, at 90 Hz, of the desktop's "
         "five updates a second. A bite includes patching the wall and handing it to the views.",
         targets,
         markdown_table(["", *(f"`{name}`" for name in others)], rows),

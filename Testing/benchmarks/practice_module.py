@@ -30,12 +30,22 @@ def milliseconds(work, count=1):
 
 def frames(logic, vr, move):
     """Each frame's own time, and the mean with its share of the desktop's updates."""
-    own, desktop = [], []
+    stamps, desktop = [], []
+    head = vr.node.GetHMDTransformNode()
+    tags = [
+        head.AddObserver(
+            head.TransformModifiedEvent, lambda *_: stamps.append(time.perf_counter()), at
+        )
+        for at in (1.0, -1.0)  # Just before and after the module's observer.
+    ]
     for frame in range(FRAMES):
         move(frame / RATE)
-        own.extend(milliseconds(lambda _: vr.frame()))
+        vr.frame()
         if frame % FRAMES_PER_DESKTOP_UPDATE == 0:
             desktop.extend(milliseconds(lambda _: logic.scope.follow()))
+    for tag in tags:
+        head.RemoveObserver(tag)
+    own = 1000 * np.diff(np.reshape(stamps, (FRAMES, 2))).ravel()
     return {
         "95th percentile": np.percentile(own, 95),
         "mean": (sum(own) + sum(desktop)) / FRAMES,

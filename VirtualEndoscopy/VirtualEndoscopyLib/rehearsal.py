@@ -110,7 +110,7 @@ class Rehearsal(Part):
             self.shaver.anatomy = anatomy  # The segments at risk may be others by now.
         else:
             self.shaver = Shaver(anatomy)
-            self.logic.use_anatomy(self.shaver.anatomy, rebuild_walls=False)
+            self.logic.anatomy = self.shaver.anatomy  # Announced when the stroke ends.
         return self.shaver
 
     def _carry_over(self) -> None:

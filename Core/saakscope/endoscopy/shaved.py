@@ -23,25 +23,30 @@ def patch_wall(wall: Mesh, field: Volume, changed: Box) -> Mesh:
     low = np.array([part.start for part in changed]) - _MARGIN_VOXELS
     high = np.array([part.stop - 1 for part in changed]) + _MARGIN_VOXELS
 
+    centre = field.to_world((low + high) / 2)
+    reach = float(((high - low) * field.spacing).sum() / 2)
+
     def inside(mesh: Mesh) -> Array:
-        index = field.to_index(mesh.points)
-        within = np.ones(len(index), bool)
-        for axis in range(3):
-            within &= (index[:, axis] > low[axis] - 0.01) & (index[:, axis] < high[axis] + 0.01)
+        # One coordinate rules out most of a large wall.
+        within = np.abs(mesh.points[:, 1] - float(centre[1])) <= reach
+        index = field.to_index(mesh.points[within])
+        within[within] = ((index > low - 0.01) & (index < high + 0.01)).all(axis=1)
         first, second, third = within[mesh.triangles].T
         return np.asarray(first & second & third)
 
     # Wider than it is kept, so that the normals on its rim equal those of the wall round it.
     wider = tuple(slice(max(a - 2, 0), b + 3) for a, b in zip(low, high, strict=True))
     patch = contour(field.crop(wider), WALL)
-    joined = Mesh(
-        np.concatenate([wall.points, patch.points]),
-        wall.triangles,
-        np.concatenate([wall.normals, patch.normals]),
-    )
     kept = wall.triangles.compress(~inside(wall), axis=0)
     added = patch.triangles[inside(patch)] + len(wall.points)
-    return joined.with_triangles(np.concatenate([kept, added]))
+    joined = Mesh(
+        np.concatenate([wall.points, patch.points]),
+        np.concatenate([kept, added]),
+        np.concatenate([wall.normals, patch.normals]),
+    )
+    # A surface needs half as many points as triangles. Dropping the unused takes long.
+    wasteful = len(joined.points) > 0.7 * len(joined.triangles)
+    return joined.with_triangles(joined.triangles) if wasteful else joined
 
 
 def shaved_copy(segmentation: Segmentation | None, removed: Volume) -> Segmentation:

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import slicer
+from vtk.util.numpy_support import vtk_to_numpy
 
 from saakscope.endoscopy.planner import plan_route
 from saakscope.endoscopy.preparation import prepare
@@ -49,7 +50,9 @@ def cut(logic, tip, direction, bites=6):
 
 
 def wall_on_the_axis(logic):
-    points = slicer.util.arrayFromModelPoints(logic.models.soft_tissue)
+    wall = logic.models.soft_tissue
+    corners = vtk_to_numpy(wall.GetPolyData().GetPolys().GetConnectivityArray())
+    points = slicer.util.arrayFromModelPoints(wall)[corners]
     return ((np.hypot(points[:, 0], points[:, 2]) < 1) & (np.abs(points[:, 1]) < 8)).any()
 
 

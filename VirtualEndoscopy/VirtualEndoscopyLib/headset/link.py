@@ -200,7 +200,9 @@ class Link:
         return np.asarray(pose)
 
     def _matrix_values(self) -> Array:
-        return np.reshape(self._matrix.GetData(), (4, 4))
+        values = [0.0] * 16
+        self._matrix.DeepCopy(values, self._matrix)
+        return np.array(values).reshape(4, 4)
 
     def _check_connection(self, node: Any, event: str) -> None:
         working = node.GetVisibility() and node.GetActive() and not node.HasError()

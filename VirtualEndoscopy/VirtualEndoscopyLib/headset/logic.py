@@ -35,8 +35,8 @@ class Headset(Part):
         self.status = ""
         """What the panel tells the user."""
         self.clutched = False
-        self.gaze: Pose | None = None
-        """Where the wearer is and looks."""
+        self._gaze: Pose | None = None
+        """Where the wearer is and looks, on a ride."""
         self._link: Link | None = None
         self._buttons: Buttons | None = None
         self._stage: Stage | None = None
@@ -94,7 +94,7 @@ class Headset(Part):
         assert self._stage
         self._buttons.close()
         self._stage.remove()
-        self._buttons = self._stage = self.gaze = None
+        self._buttons = self._stage = self._gaze = None
         link.close()
         if self.logic.anatomy:  # Otherwise the case is being put away, and that is announced.
             self.logic.changed.emit()
@@ -147,7 +147,7 @@ class Headset(Part):
         elif action is Action.HOME:
             self.go_home()
         elif action is Action.BOOKMARK:
-            self.logic.notes.add_bookmark(view=None if self._in_hand else self.gaze)
+            self.logic.notes.add_bookmark(view=self._gaze)
             self._tell_wearer(_("Bookmarked"))
         else:
             to_bone = self.state.scope_soft_tissue
@@ -168,11 +168,11 @@ class Headset(Part):
         first, second = ("left", "right") if self.state.left_handed else ("right", "left")
         hand = None if self.clutched else hands.get(first, hands.get(second))
         placement = self._mode.frame(head, hand, min(self._last_frame - before, _LONGEST_FRAME_S))
-        self.gaze = Pose.from_matrix(placement @ head)
+        self._gaze = None if self._in_hand else Pose.from_matrix(placement @ head)
         self._link.place(placement)
         if self._in_hand and not self._picture_timer.isActive():
             self._picture_timer.start()
-        self._stage.show(placement @ self._mode.seat, self.gaze, scope.pose)
+        self._stage.show(placement @ self._mode.seat, self._gaze, scope.pose)
 
     def _on_lost(self) -> None:
         self.stop()

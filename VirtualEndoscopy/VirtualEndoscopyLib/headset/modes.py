@@ -72,7 +72,7 @@ class Holding:
         wanted = self._grip.follow(hand)
         # A hand far beyond a wall would make every frame try the whole way again.
         push = wanted.position - pose.position
-        push *= _LONGEST_PUSH_MM / max(float(np.linalg.norm(push)), _LONGEST_PUSH_MM)
+        push *= _LONGEST_PUSH_MM / max(math.hypot(*push), _LONGEST_PUSH_MM)
         self._scope.steer(wanted.at(pose.position + push))
         self._hand, self._held = hand[:3, 3], self._scope.pose or pose
         return self._placement

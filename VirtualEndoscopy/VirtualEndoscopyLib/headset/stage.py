@@ -61,14 +61,14 @@ class Stage:
         self._models["soft_tissue"].SetVisibility(state.scope_soft_tissue)
         self._models["bone"].SetVisibility(state.scope_bone)
 
-    def show(self, seat_to_world: Array, gaze: Pose, shaft: Pose) -> None:
+    def show(self, seat_to_world: Array, gaze: Pose | None, shaft: Pose) -> None:
         """Set up the next frame."""
         for name, actor in self._models.items():
             node, mapper = getattr(self._logic.models, name), actor.GetMapper()
             if node and (mesh := node.GetPolyData()) is not mapper.GetInput():
                 mapper.SetInputData(mesh)
         self.monitor.place(seat_to_world @ self._screen)
-        if self._light:
+        if self._light and gaze:
             self._light.place(gaze, self._logic.optics.brightness)
         else:
             self._shaft_to_world.DeepCopy(shaft.matrix.ravel().tolist())
