@@ -136,7 +136,7 @@ def _drawn(image: Volume, segmentation: Segmentation, complete: bool) -> tuple[S
     if complete and 2 * inside < np.count_nonzero(labels.voxels) * labels.voxel_volume:
         raise InputError("its labels lie mostly outside the image")
     for others in ((1, 2), (0, 2), (0, 1)):
-        used = labels.voxels.any(axis=others)
+        used = np.asarray(labels.voxels.any(axis=others))
         if complete and not (used[1:] & used[:-1]).any():
             raise InputError("is drawn on single slices only; complete it with 'saakscope segment'")
     values = set(np.unique((on_image if complete else labels).voxels).tolist())

@@ -46,8 +46,8 @@ class Validation:
 
     @property
     def failed_cases(self) -> list[int]:
-        """The cases that fared far worse than the others, at the start or in the end."""
-        return np.flatnonzero(~(_kept_up(self.dice[0].mean(1)) & _kept_up(self.by_case))).tolist()
+        """The cases that fared far worse than the others."""
+        return np.flatnonzero(~_kept_up(self.by_case)).tolist()
 
     @property
     def typical_correlation(self) -> float:

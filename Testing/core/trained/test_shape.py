@@ -4,7 +4,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy import ndimage
+from scipy.optimize import minimize
 from sklearn.decomposition import PCA, KernelPCA
+from sklearn.metrics.pairwise import rbf_kernel
 
 from saakscope.errors import InputError
 from saakscope.segment.alignment.sampling import voxel_centres
@@ -47,15 +49,15 @@ def test_with_all_modes_a_training_shape_is_its_own_pre_image(linear):
     assert np.allclose(space.pre_images(space.coordinates(shapes)), shapes, atol=1e-6)
 
 
-def test_kernel_pre_images_keep_closer_to_a_curved_family_than_linear_ones():
+def test_a_pre_image_is_the_nearest_shape_in_feature_space():
     shapes = bent_bars(np.linspace(-4, 4, 12))
-    errors = []
-    for linear in (False, True):
-        space = ShapeSpace(shapes, modes=2, linear=linear)
-        middle = space.pre_images(space.coordinates(shapes[[1, 10]].mean(axis=0)[None]))
-        family = bent_bars(np.linspace(-4, 4, 200))
-        errors.append(np.linalg.norm(family - middle, axis=-1).mean(axis=1).min())
-    assert errors[0] < 0.7 * errors[1]
+    flat, space = shapes.reshape(12, -1), ShapeSpace(shapes, modes=2, width=15)
+    gamma = 1 / (2 * 15**2 * 50)
+    peer = KernelPCA(2, kernel="rbf", gamma=gamma).fit(flat)
+    blend = 1 / 12 + peer.eigenvectors_ @ peer.eigenvectors_[2]
+    best = minimize(lambda x: -1e4 * blend @ rbf_kernel(flat, [x], gamma)[:, 0], flat[2]).x
+    found = space.pre_images(space.coordinates(shapes[2:3])).ravel()
+    assert np.abs(found - best).max() < 0.05 < 1 < np.abs(found - blend @ flat).max()
 
 
 def test_400_points_lie_on_each_surface_and_correspond():
@@ -69,6 +71,11 @@ def test_400_points_lie_on_each_surface_and_correspond():
     assert np.abs(np.linalg.norm(on_sphere, axis=-1) - 1).max() < 0.07
     assert np.linalg.norm(on_sphere - on_sphere.mean(axis=0), axis=-1).max() < 0.1
     assert np.mean(filled((organ,), shapes[2:], np.eye(4), GRID) != masks[2].voxels) < 0.004
+
+
+def test_a_speck_is_refused_as_an_organ():
+    with pytest.raises(InputError, match="too small"):
+        mean_organ([solid(ellipsoid(0.5, centre=0.5), hull=False)], hull=False)
 
 
 def test_a_hull_fills_the_dent_but_gives_way_to_the_organ_in_it():

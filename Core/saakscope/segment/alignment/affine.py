@@ -36,7 +36,10 @@ class AffineFitter:
 
     def __init__(self, template: Volume, weight: Volume, sigma: float) -> None:
         template = blurred(template, sigma)
-        slopes = np.stack(np.gradient(template.voxels), -1) @ np.linalg.inv(template.affine)[:3, :3]
+        slopes = (
+            np.moveaxis(np.gradient(template.voxels), 0, -1)
+            @ np.linalg.inv(template.affine)[:3, :3]
+        )
         points = voxel_centres(template)
         weights = np.nan_to_num(sample(weight, points))
         usable = np.isfinite(slopes.sum(axis=-1) + template.voxels) & (weights > 0)

@@ -49,7 +49,7 @@ def likely_poses(
     )
     field = pulled(blurred(scan, cell / 2), grid_around(scan.corners(), cell))
     measured = np.isfinite(field.voxels)
-    if not measured.any() or not np.nanstd(field.voxels) > 0:
+    if not measured.any() or np.nanmin(field.voxels) == np.nanmax(field.voxels):
         return []
     values = np.nan_to_num(local_contrast(field.voxels, _CONTRAST_CELLS))
 
@@ -76,6 +76,8 @@ def likely_poses(
         turn[:3, :3] = Rotation.from_rotvec(tilt, degrees=True).as_matrix()
         t, w = (pulled(part, window, turn.T).voxels for part in (template, weight))
         w, t = np.nan_to_num(w * np.isfinite(t)), np.nan_to_num(t)
+        if not w.any():
+            continue
         kernels = [fft.rfftn(w / w.sum() * t**power, shape) for power in range(3)]
         overlap = np.maximum(correlate(spectra[0], kernels[0]), 1e-3)
         t1, t2, s1, s2, both = (

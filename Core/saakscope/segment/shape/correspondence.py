@@ -7,6 +7,7 @@ from scipy import ndimage
 from scipy.spatial import ConvexHull, KDTree
 from skimage.measure import marching_cubes
 
+from saakscope.errors import InputError
 from saakscope.segment.alignment.sampling import (
     grid_around,
     pulled,
@@ -62,7 +63,9 @@ def mean_organ(solids: Sequence[Volume], hull: bool) -> tuple[Organ, list[Array]
     near = _NEAR_CELLS * grid.spacing[0]
     kept = grid.with_voxels(np.clip(distance, -near, near).astype(np.float32))
     kept = kept.crop(bounding_box(mean >= level, _NEAR_CELLS))
-    return Organ(kept, _spread(_surface(kept, 0)), hull), poses
+    if kept.voxels.min() >= 0 or len(surface := _surface(kept, 0)) < POINTS:
+        raise InputError(f"it is too small or thin for {POINTS} surface points")
+    return Organ(kept, _spread(surface), hull), poses
 
 
 def corresponding(organ: Organ, share: Volume, pose: Array) -> Array:

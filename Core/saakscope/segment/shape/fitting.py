@@ -17,11 +17,11 @@ from saakscope.segment.shape.organ import POINTS, Organ
 from saakscope.segment.shape.space import ShapeSpace
 from saakscope.volume import Array, Volume
 
-_STARTS_FITTED = 3
+_STARTS_FITTED = 4
 _STEPS = 6
 _MOST_DEVIATIONS = 3.0
 _USUAL_STRAIN = 0.06
-_SLACK = 0.3
+_SLACK = 0.6
 """How far a surface may stray from the modes, as a share of the spread between the cases."""
 _SAMPLE_WEIGHT = 0.5
 _POINT_WEIGHT = 0.15
@@ -71,8 +71,8 @@ class Fitter:
         for scale in range(len(SCALES)):
             for _ in range(_STEPS):
                 states = [self._improved(images, scale, state) for state in states]
-            if len(states) > 1:
-                states = [max(states, key=lambda s: self._merit(images, s, range(len(SCALES))))]
+            states.sort(key=lambda state: -self._merit(images, state, range(len(SCALES))))
+            states = states[: (len(states) + 1) // 2]
         return self._points(states[0])[0].reshape(-1, POINTS, 3)
 
     def _points(self, state: _State) -> tuple[Array, Array]:

@@ -6,7 +6,6 @@ from scipy.spatial.distance import cdist
 from saakscope.volume import Array
 
 _PRE_IMAGE_STEPS = 12
-_WIDTH_PER_DISTANCE = 1.0
 
 
 class ShapeSpace:
@@ -22,9 +21,7 @@ class ShapeSpace:
         self.shapes, self._linear = shapes, linear
         count = len(shapes)
         self._squares = self._squared_distances(shapes)
-        self.width = width or _WIDTH_PER_DISTANCE * max(
-            float(np.sqrt(self._squares.sum() / (count * (count - 1)))), 1e-9
-        )
+        self.width = width or max(float(np.sqrt(self._squares.sum() / (count * (count - 1)))), 1e-9)
         self._kernel = self._similarity(self._squares)
         centring = np.eye(count) - 1 / count
         values, vectors = np.linalg.eigh(centring @ self._kernel @ centring)

@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from saakscope.errors import InputError
+from saakscope.errors import InputError, blaming
 from saakscope.progress import Progress, part
 from saakscope.segment.alignment.averaging import average_by_surroundings, template_grid
 from saakscope.segment.cases import Case
@@ -54,7 +54,8 @@ class Training:
             report = part(
                 part(progress, 0.65, 0.9), n / len(self.numbers), (n + 1) / len(self.numbers)
             )
-            surfaces.append(self._surfaces(number, structure in hulled, report))
+            with blaming(f'"{structure.name}"'):
+                surfaces.append(self._surfaces(number, structure in hulled, report))
         self.organs = tuple(organ for organ, _ in surfaces)
         self.points = np.stack([points for _, points in surfaces], axis=1).astype(np.float32)
         self._profiles = np.array(
