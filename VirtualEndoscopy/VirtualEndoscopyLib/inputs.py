@@ -3,13 +3,16 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import vtk
 
 from saakscope.files.images import write_image
 from saakscope.files.points import write_curve
 from saakscope.files.segmentations import write_segmentation
 from saakscope.volume import Array
-from SaakScopeLib.nodes import segment_ids, segmentation_from_node, volume_from_node
+from SaakScopeLib.nodes import grid_from_node, segment_ids, segmentation_from_node, volume_from_node
+
+_RISE_MM = 40.0
 
 
 def write_scan(folder: Path, image: Any, segmentation: Any) -> list[object]:
@@ -30,6 +33,18 @@ def write_way(folder: Path, points: Array, drawn: bool) -> list[object]:
         write_curve(folder / "curve.mrk.json", points)
         return ["--curve", folder / "curve.mrk.json"]
     flags = ["--from", *["--via"] * (len(points) - 2), "--to"]
+    return _point_arguments(flags, points)
+
+
+def room_for_further_routes(image: Any, points: Array) -> list[object]:
+    """The arguments that take in the frontal sinuses too, which lie far above a nostril."""
+    grid = grid_from_node(image)
+    above = grid.to_index(points[points[:, 1].argmax()] + np.array([0, 0, _RISE_MM]))
+    in_scan = grid.to_world(np.clip(above, 0, np.array(grid.shape) - 1))
+    return _point_arguments(["--around"], in_scan[None])
+
+
+def _point_arguments(flags: list[str], points: Array) -> list[object]:
     return [
         word
         for flag, point in zip(flags, points, strict=True)

@@ -197,6 +197,8 @@ class VirtualEndoscopyLogic(ModuleLogic[EndoscopyState]):
         def prepare(folder: Path) -> list[object]:
             scan = inputs.write_scan(folder, state.image, state.segmentation)
             way = [] if points is None else inputs.write_way(folder, points, bool(state.curve))
+            if way and state.image:
+                way += inputs.room_for_further_routes(state.image, points)
             return ["fly", *scan, *way, "--prepare", "-o", folder / "case"]
 
         def finish(result: dict[str, Any], folder: Path) -> None:

@@ -45,6 +45,7 @@ def test_two_clicks_give_a_route_in_world_space(app, head):
     assert route.points[[0, -1]] == pytest.approx(np.array([start, target]), abs=CLICK_MM)
     assert head.image.sample(route.points - shift).max() < -700
     assert panel.logic.scope.pose.position == pytest.approx(route.points[0])
+    assert panel.logic.anatomy.covers(head.points["right frontal sinus"] + shift)
     ends = panel.logic.points.ends
     assert [ends.GetNthControlPointLabel(i) for i in range(ends.GetNumberOfControlPoints())] == [
         "Start",
