@@ -74,8 +74,9 @@ def test_400_points_lie_on_each_surface_and_correspond():
 
 
 def test_a_speck_is_refused_as_an_organ():
+    speck = Volume.from_spacing(np.ones((1, 1, 1), bool), (3, 1, 1))
     with pytest.raises(InputError, match="too small"):
-        mean_organ([solid(ellipsoid(0.5, centre=0.5), hull=False)], hull=False)
+        mean_organ([solid(speck, hull=False)], hull=False)
 
 
 def test_a_hull_fills_the_dent_but_gives_way_to_the_organ_in_it():
