@@ -1,8 +1,8 @@
 """Carry files from the MR's side to the ultrasound's, whatever kind each is."""
 
 from collections.abc import Sequence
+from contextvars import copy_context
 from dataclasses import dataclass, replace
-from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -11,9 +11,10 @@ from saakscope.annotation.carry import CarriedSegment, carry_image, carry_labels
 from saakscope.annotation.registration import Registration, refuse_misplaced
 from saakscope.errors import InputError, blaming
 from saakscope.files import images, points
-from saakscope.files.atomic import check_output
+from saakscope.files.atomic import check_output, together
 from saakscope.files.paths import suffix_of
 from saakscope.files.segmentations import read_segmentation, write_segmentation
+from saakscope.parallel import thread_map
 from saakscope.progress import Progress, silent
 from saakscope.volume import Array, Volume
 
@@ -49,15 +50,32 @@ class Transfer:
         else:
             check_output(output, images.WRITABLE, inputs)
 
-    def carry(self, source: Path, output: Path, progress: Progress = silent) -> Carried:
+    def carry_all(
+        self, files: Sequence[tuple[Path, Path]], progress: Progress = silent
+    ) -> list[Carried]:
+        """Carry each source to its output, side by side. All outputs are written, or none."""
+        if not files:
+            return []
+        progress(0, "Reading the ultrasound")
+        ultrasound = self._read_ultrasound(self.onto) if self.onto else None
+        with together():
+            # Each thread needs the context, for its file to be held back with the others.
+            jobs = [
+                (copy_context(), *pair, silent if n else progress) for n, pair in enumerate(files)
+            ]
+            return thread_map(lambda job: job[0].run(self._carry, ultrasound, *job[1:]), jobs)
+
+    def _carry(
+        self, ultrasound: Volume | None, source: Path, output: Path, progress: Progress
+    ) -> Carried:
         warp = self.registration.warp
         if suffix_of(source, points.SUFFIXES):
             marked = points.read_points(source, side=0)
             points.write_points(output, replace(marked, positions=warp.forward(marked.positions)))
             return Carried("points")
 
-        progress(0, "Reading")
-        ultrasound, layers = self._ultrasound, images.read_layers(source)[0]
+        assert ultrasound, "`check` refuses a volume without one"
+        layers = images.read_layers(source)[0]
         if self.kind == "labels" or (not self.kind and looks_like_labels(layers[0].voxels)):
             labels = read_segmentation(source)
             with blaming(self.pairs):
@@ -77,10 +95,8 @@ class Transfer:
         images.write_image(output, image.with_voxels(_as_type(image.voxels, layers[0].voxels)))
         return Carried("image")
 
-    @cached_property
-    def _ultrasound(self) -> Volume:
-        assert self.onto
-        volume = images.read_image(self.onto)
+    def _read_ultrasound(self, path: Path) -> Volume:
+        volume = images.read_image(path)
         with blaming(self.pairs):
             refuse_misplaced(
                 self.registration.ultrasound, volume, "ultrasound", self.registration.mr

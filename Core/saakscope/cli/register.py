@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from saakscope.annotation.methods import DEFAULT_METHOD, METHODS
 from saakscope.cli.command import Commands, Outcome, add_command, format_table
 from saakscope.errors import InputError, blaming
-from saakscope.progress import Progress, part
+from saakscope.progress import Progress
 
 if TYPE_CHECKING:
     from saakscope.annotation.registration import Registration
@@ -45,7 +45,6 @@ def register(commands: Commands) -> None:
 def run(args: argparse.Namespace, progress: Progress) -> Outcome:
     from saakscope.annotation import registration
     from saakscope.annotation.transfer import Transfer
-    from saakscope.files.atomic import together
     from saakscope.files.points import read_pairs
 
     if len(args.carry) != len(args.output):
@@ -64,17 +63,15 @@ def run(args: argparse.Namespace, progress: Progress) -> Outcome:
     if len({output.resolve() for output in args.output}) < len(args.output):
         raise InputError("two outputs have the same name")
     warnings, data["carried"] = list(fitted.warnings), []
-    with together():
-        for done, (source, output) in enumerate(zip(args.carry, args.output, strict=True)):
-            share = part(progress, done / len(args.carry), (done + 1) / len(args.carry))
-            carried = transfer.carry(source, output, share)
-            data["carried"].append(asdict(carried))
-            lines.append(f"Carried the {carried.kind} to {output}")
-            for segment in carried.segments:
-                outside = f"{segment.outside_fraction:.1%} falls outside the scanned region"
-                lines.append(f"  {segment.name}: {segment.volume_ml:.2f} ml; {outside}")
-                if segment.outside_fraction > 0.5:
-                    warnings.append(f'of "{segment.name}", {outside}')
+    results = transfer.carry_all(list(zip(args.carry, args.output, strict=True)), progress)
+    for carried, output in zip(results, args.output, strict=True):
+        data["carried"].append(asdict(carried))
+        lines.append(f"Carried the {carried.kind} to {output}")
+        for segment in carried.segments:
+            outside = f"{segment.outside_fraction:.1%} falls outside the scanned region"
+            lines.append(f"  {segment.name}: {segment.volume_ml:.2f} ml; {outside}")
+            if segment.outside_fraction > 0.5:
+                warnings.append(f'of "{segment.name}", {outside}')
     return Outcome("\n".join(lines), data, warnings)
 
 
