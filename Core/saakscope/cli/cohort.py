@@ -91,6 +91,7 @@ def _run_case(
             return earlier
         image = read_image(case.image, series, part(progress, 0, 0.2))
         prediction = model.apply(image, part(progress, 0.2, 1))
+        _check_replaceable(result, prediction.segmentation)
     except InputError as error:
         return _Row(case, "failed", cause=str(error))
     except MemoryError:
@@ -122,6 +123,21 @@ def _earlier_row(case: CaseFiles, inputs: str, result: Path) -> _Row | None:
             "move it away to segment this case again"
         )
     return None
+
+
+def _check_replaceable(result: Path, segmentation: Segmentation) -> None:
+    """A file with no record may be someone's drawing, or a correction copied from elsewhere."""
+    if read_record(result):
+        return
+    try:
+        earlier = read_segmentation(result)
+    except InputError:
+        return
+    if _digest(earlier) != _digest(segmentation):
+        raise InputError(
+            f"{result.name} is in the output folder but is no result of this cohort; "
+            "move it away to segment this case"
+        )
 
 
 def _digest(segmentation: Segmentation) -> str:

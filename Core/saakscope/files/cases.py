@@ -43,16 +43,26 @@ def read_case_table(path: PathLike, with_labels: bool = True) -> list[CaseFiles]
         if image is None or (with_labels and labels[row] is None):
             raise table.error(row, f"the {'labels' if image else 'image'} cell is empty")
         images.append(image)
-    stems = [_file_name(name or _stem(image)) for name, image in zip(given, images, strict=True)]
-    names = _told_apart(stems, [*zip(table.text("image"), series, strict=True)])
+    sources = [*zip(table.text("image"), series, strict=True)]
+    stems = [
+        _file_name(name or _stem(image, source))
+        for name, image, source in zip(given, images, sources, strict=True)
+    ]
+    names = _told_apart(stems, sources)
     return [
         CaseFiles(image, labels[row], series[row] or None, names[row], table.lines[row])
         for row, image in enumerate(images)
     ]
 
 
-def _stem(image: Path) -> str:
-    return image.name[: len(image.name) - len(suffix_of(image, READABLE) or "")]
+def _stem(image: Path, source: tuple[str, str]) -> str:
+    """Scanners and archives name DICOM folders and files after the patient or the study."""
+    suffix = suffix_of(image, READABLE)
+    return image.name[: -len(suffix)] if suffix else f"dicom-{_digest(source)}"
+
+
+def _digest(source: tuple[str, str]) -> str:
+    return hashlib.sha256(repr(source).encode()).hexdigest()[:6]
 
 
 def _file_name(name: str) -> str:
@@ -69,7 +79,7 @@ def _told_apart(stems: list[str], sources: list[tuple[str, str]]) -> list[str]:
     for stem, source in zip(stems, sources, strict=True):
         name = stem
         if counts[stem.casefold()] > 1:
-            name += "-" + hashlib.sha256(repr(source).encode()).hexdigest()[:6]
+            name += f"-{_digest(source)}"
         while taken[name.casefold()]:
             taken[name.casefold()] += 1
             name += f"-{taken[name.casefold()]}"

@@ -125,6 +125,12 @@ def test_a_corrected_result_is_measured_and_never_replaced(study):
     assert read_segmentation(study.out / "a.seg.nrrd").labels.voxels[0].all()
 
 
+def test_a_drawing_with_the_name_of_a_result_is_never_replaced(study):
+    before = (study.folder / study.scan("out/a.seg.nrrd")).read_bytes()
+    assert "move it away" in study.run(study.scan("a.nrrd")).warnings[0]
+    assert (study.out / "a.seg.nrrd").read_bytes() == before
+
+
 def test_scans_with_the_same_name_get_a_result_each(study):
     study.run(study.scan("left/ct.nrrd"), study.scan("right/CT.nrrd"))
     names = {path.name.lower() for path in study.out.glob("*.seg.nrrd")}

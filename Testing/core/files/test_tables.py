@@ -129,12 +129,17 @@ def test_case_paths_are_relative_to_the_table_or_absolute(table_of, tmp_path):
 
 
 def test_case_names_are_distinct_safe_and_independent_of_order(table_of):
-    images = ["a/ct.nii.gz", "b/CT.nrrd", "c/x;y.mha", "con.nrrd", "..", "d/ct", "d/ct"]
+    images = ["a/ct.nii.gz", "b/CT.nrrd", "c/x;y.mha", "con.nrrd", "..nii", "d/ct", "d/ct"]
     names = [case.name for case in read_case_table(table_of("\n".join(["image", *images])), False)]
     assert len({name.lower() for name in names}) == len(images)
     assert names[2:5] == ["x;y", "_con", "case"]
     swapped = read_case_table(table_of("image\nb/CT.nrrd\na/ct.nii.gz"), False)
     assert [case.name for case in swapped] == names[1::-1]
+
+
+def test_a_dicom_case_is_not_named_after_its_folder(table_of):
+    (case,) = read_case_table(table_of("image\nscans/Surname^Name 1970"), False)
+    assert (case.name[:6], len(case.name)) == ("dicom-", 12)
 
 
 def test_a_case_without_labels_cannot_train(table_of, refusal):
