@@ -81,7 +81,7 @@ def _role(text: str) -> tuple[str, str]:
 
 def run(args: argparse.Namespace, progress: Progress) -> Outcome:
     from saakscope.endoscopy.plan import Plan
-    from saakscope.endoscopy.planner import check_crossing, follow_curve, plan_route
+    from saakscope.endoscopy.planner import check_crossing, follow_curve, plan_route, rechecked
 
     check_crossing(args.cross)
     points = _route_points(args)
@@ -91,17 +91,24 @@ def run(args: argparse.Namespace, progress: Progress) -> Outcome:
     if not 0 <= plan.margin <= 100:
         raise InputError("the margin must be from 0 to 100 mm")
     export = _export(args, new_route=bool(points), any_route=bool(points or plan.route))
-    _check_outputs(args, export)
+    _check_outputs(args, export, plan)
 
     kept = [] if points or not plan.route else plan.route.points.tolist()
     around = [*points, *kept, *args.around, *(mark.position for mark in plan.bookmarks)]
     planned = 0.3 if "film" in export.parts else 0.7
     anatomy = _anatomy(args, around, part(progress, 0.0, 0.8 * planned))
+    if args.at_risk_from and not any(anatomy.scan.contains(r.surface).any() for r in anatomy.risks):
+        raise InputError(
+            f"{args.at_risk_from}: has no segment in the image; is it of another scan?"
+        )
     if points:
         progress(0.8 * planned, "Planning the route")
         with blaming(args.curve or args.image):
             planner = follow_curve if args.curve else plan_route
             plan.route = planner(anatomy, points, cross=args.cross)
+    elif plan.route:
+        with blaming(args.plan):
+            plan.route = rechecked(anatomy, plan.route)
     return _finish(anatomy, plan, args.output, export, part(progress, planned, 1.0))
 
 
@@ -162,17 +169,16 @@ def _export(args: argparse.Namespace, new_route: bool, any_route: bool) -> Expor
     return Export(parts, args.walls_format, args.face, optics, args.speed)
 
 
-def _check_outputs(args: argparse.Namespace, export: Export) -> None:
+def _check_outputs(args: argparse.Namespace, export: Export, plan: Plan) -> None:
     from saakscope.endoscopy.exports import PLAN_FILE
-    from saakscope.endoscopy.plan import holds_notes
+    from saakscope.endoscopy.plan import check_replaceable
     from saakscope.files.atomic import check_output
 
     inputs = (args.image, args.segmentation, args.at_risk_from, args.curve, args.plan)
     for name in export.files:
         check_output(args.output / name, inputs=inputs)
-    earlier = args.output / PLAN_FILE
-    if PLAN_FILE in export.files and not args.plan and holds_notes(earlier):
-        raise InputError(f"{earlier}: holds bookmarks or a checklist; choose another folder")
+    if PLAN_FILE in export.files:
+        check_replaceable(args.output / PLAN_FILE, plan)
 
 
 def _anatomy(args: argparse.Namespace, around: list[Any], progress: Progress) -> Anatomy:
@@ -240,8 +246,11 @@ def _finish(
             *(f"  {stretch.text}" for stretch in route.stretches),
             f"Narrowest clearance: {narrowest:.1f} mm, "
             f"{profile.distance[profile.narrowest]:.0f} mm along",
-            "Nearest segment at risk: " + ("not assessed" if risk is None else f"{risk:.1f} mm"),
         ]
+        lines += [
+            f"Nearest to {each.name} (at risk): {each.distance(route.points).min():.1f} mm"
+            for each in anatomy.risks
+        ] or ["Segments at risk: not assessed"]
         data |= {
             "status": route.status,
             "length_mm": route.length,

@@ -10,6 +10,7 @@ from scipy.sparse.csgraph import dijkstra
 from saakscope.endoscopy.anatomy import Anatomy
 from saakscope.endoscopy.grids import DIRECTIONS, depth, indices_of, local_maximum
 from saakscope.endoscopy.levels import AIR_VALUE, LOOSEST_AIR, SURE_AIR
+from saakscope.endoscopy.measures import first_wall
 from saakscope.volume import Array, Volume, bounding_box
 
 ROOMY_MM = 5.0
@@ -19,6 +20,7 @@ _STRICTER_LEVELS = (SURE_AIR, -560.0)
 _HU_PER_TENFOLD_COST = 50.0
 _SMALLEST_AIRWAY_MM3 = 150.0
 _WAY_IN_SLACKS_MM = (1.5, 4.0, 9.0)
+_NOSTRIL_HALF_WIDTH_MM = 6.0
 _CELL_CORNERS = np.array(list(itertools.product((0, 1), repeat=3)))
 _STEPS = [step for step in DIRECTIONS if 0 in step]
 
@@ -30,7 +32,7 @@ class Airway:
     """
 
     def __init__(self, anatomy: Anatomy, stops: Iterable[Array] = ()) -> None:
-        self.field = anatomy.field
+        self.field = anatomy.route_field()
         self.forbidden = anatomy.outside.voxels | anatomy.blanked.voxels
         self.spaces = self._numbered()
         outer_stops = [stop for stop in stops if anatomy.outside.sample(stop, order=0)]
@@ -44,12 +46,20 @@ class Airway:
     def _let_in(self, anatomy: Anatomy, stop: Array, inner: Array) -> None:
         """Allow a ball of outside air round a stop, grown only until it meets the airway."""
         away = np.linalg.norm(self.field.to_world(inner) - stop, axis=1)
+        sideways = np.inf
+        if len(inner):
+            nearest = self.field.to_world(inner[away.argmin()])
+            # From a nostril that is shut, the nearest way in is round the corner, by the other.
+            aside = abs(nearest[0] - stop[0]) > _NOSTRIL_HALF_WIDTH_MM
+            if aside and first_wall(anatomy, stop, nearest) is not None:
+                sideways = _NOSTRIL_HALF_WIDTH_MM
         for slack in _WAY_IN_SLACKS_MM:
             radius = slack + (away.min() if len(inner) else 0.0)
             box = self.field.box_around(stop, radius)
             part = self.field.crop(box)
             centres = part.to_world(np.moveaxis(np.indices(part.shape), 0, -1))
             ball = np.linalg.norm(centres - stop, axis=-1) <= radius
+            ball &= np.abs(centres[..., 0] - stop[0]) <= sideways
             self.forbidden[box] &= ~ball | anatomy.blanked.voxels[box]
             self.spaces = self._numbered()
             if self.spaces[self.voxel_at(stop)] in self.spaces[tuple(inner[away < radius].T)]:

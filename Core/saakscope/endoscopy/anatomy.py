@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from saakscope.endoscopy.archive import reading_arrays, write_arrays
-from saakscope.endoscopy.levels import WALL
+from saakscope.endoscopy.levels import LOOSEST_AIR, WALL
 from saakscope.endoscopy.region import check_points
 from saakscope.endoscopy.structures import Structure
 from saakscope.errors import InputError
@@ -19,6 +19,7 @@ from saakscope.volume import Array, Box, Volume
 _KIND = "anatomy"
 _WHOLE = (slice(None),) * 3
 _ROOM_FOR_A_ROUTE_MM = 12.0
+_PRESUMED_AIR_VALUE = (WALL + LOOSEST_AIR) / 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +41,16 @@ class Anatomy:
     """The grid of the whole scan, without its values, for numbering slices."""
     risks: tuple[Structure, ...] = ()
     warnings: tuple[str, ...] = ()
+    presumed: Array | None = None
+    """The voxels of `field` that are air only because an outline, as of a sinus, holds them."""
+
+    def route_field(self) -> Volume:
+        """The values that routes are planned and judged on, in which presumed air is doubtful."""
+        if self.presumed is None:
+            return self.field
+        values = self.field.voxels.copy()
+        values[self.presumed] = values[self.presumed].clip(_PRESUMED_AIR_VALUE)
+        return self.field.with_voxels(values)
 
     @property
     def bone(self) -> Volume:
@@ -99,6 +110,8 @@ class Anatomy:
             "warnings": np.array(self.warnings, str),
             "names": np.array([each.name for each in (self.skeleton, *self.risks)], str),
         }
+        if self.presumed is not None:
+            arrays["presumed"] = self.presumed
         for number, each in enumerate((self.skeleton, *self.risks)):
             arrays[f"mask_{number}"] = each.mask.voxels
             arrays[f"mask_{number}_affine"] = each.mask.affine
@@ -127,6 +140,7 @@ class Anatomy:
                 grid_only(tuple(arrays["scan_shape"]), arrays["scan_affine"]),
                 tuple(risks),
                 tuple(map(str, arrays["warnings"])),
+                arrays["presumed"].reshape(field.shape) > 0 if "presumed" in arrays else None,
             )
 
 

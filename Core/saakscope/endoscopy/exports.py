@@ -98,8 +98,12 @@ def write_flight(
                 film.encode(scratch, frames)
     written = [name for name in export.files if renders or name != FILM_FILE]
     warnings = [problem] if problem else []
-    if ROUTE_FILE in written and FILM_FILE not in written and (folder / FILM_FILE).exists():
-        warnings.append(f"the {FILM_FILE} in the output folder is that of an earlier run")
+    if {ROUTE_FILE, PLAN_FILE} & set(written):
+        warnings += [
+            f"the {name} in the output folder is that of an earlier run"
+            for name in (ROUTE_FILE, REPORT_FILE, FILM_FILE)
+            if name not in written and (folder / name).exists()
+        ]
     return written, warnings
 
 

@@ -18,6 +18,8 @@ _SMALLEST_BLANK_RADIUS_MM = 3.0
 _BLANK_REACH_MM = 20.0
 _HARD_EDGE_SHARE = 0.1
 _HARD_EDGE_VALUE = -250.0
+_MOST_FLAT_VALUES = 3
+_FLAT_SHARE_OF_AIR = 0.04
 
 
 def outside_air(field: Volume) -> Array:
@@ -78,13 +80,19 @@ def blanked_regions(ct: Volume) -> Array:
 
     Real air may be constant too, where the scanner clips it, but it always fades into tissue.
     """
-    nothing = np.zeros(ct.shape, bool)
-    values = ct.voxels
-    air = values < SURE_AIR
-    sample, counts = np.unique(values[::2, ::2, ::2][air[::2, ::2, ::2]], return_counts=True)
-    if not counts.size:
-        return nothing
-    flat = values == sample[counts.argmax()]
+    air = ct.voxels < SURE_AIR
+    sample, counts = np.unique(ct.voxels[::2, ::2, ::2][air[::2, ::2, ::2]], return_counts=True)
+    blanked = np.zeros(ct.shape, bool)
+    # The commonest value may be the scanner's own padding, and the blank have another.
+    for rank, index in enumerate(np.argsort(-counts, kind="stable")[:_MOST_FLAT_VALUES]):
+        if not rank or counts[index] > _FLAT_SHARE_OF_AIR * counts.sum():
+            blanked |= _blanked_to(sample[index], ct, air)
+    return blanked
+
+
+def _blanked_to(value: float, ct: Volume, air: Array) -> Array:
+    nothing, values = np.zeros(ct.shape, bool), ct.voxels
+    flat = values == value
     # From one thick slice to the next, any edge is hard.
     in_plane = np.where(ct.spacing < 1.3 * ct.spacing.min(), 1.0, 2.0)
     hard = flat & within(values > _HARD_EDGE_VALUE, in_plane, 1.2)

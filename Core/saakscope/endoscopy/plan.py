@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from dataclasses import asdict, dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -101,13 +102,17 @@ class Plan:
             return cls.from_json(read_text(path, _LARGEST_FILE))
 
 
-def holds_notes(path: PathLike) -> bool:
-    """Tell whether a file is a plan with bookmarks or checks, which no new route may replace."""
+def check_replaceable(path: Path, plan: Plan) -> None:
+    """Refuse to save a plan over a file that has, or may have, notes which the plan lacks."""
+    if not path.exists():
+        return
     try:
-        plan = Plan.load(path)
-    except InputError:
-        return False
-    return bool(plan.bookmarks) or plan.checklist != blank_checklist()
+        earlier = Plan.load(path)
+    except InputError as error:
+        raise InputError(f"{error}; move it away, or choose another folder") from error
+    lost_checks = earlier.checklist not in (blank_checklist(), plan.checklist)
+    if lost_checks or any(mark not in plan.bookmarks for mark in earlier.bookmarks):
+        raise InputError(f"{path}: holds bookmarks or a checklist; choose another folder")
 
 
 def _plan(stored: dict[str, Any]) -> Plan:

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 from saakscope.endoscopy.airway import Airway
 from saakscope.endoscopy.anatomy import Anatomy
 from saakscope.endoscopy.grids import mask_at, runs
-from saakscope.endoscopy.levels import AIR, LOOSEST_AIR, SOFT_TISSUE, SURE_AIR, WALL
-from saakscope.endoscopy.measures import RAY_STEP_MM, SNAP_MM, snap_to_air
+from saakscope.endoscopy.levels import AIR, BONE, LOOSEST_AIR, SOFT_TISSUE, SURE_AIR, WALL
+from saakscope.endoscopy.measures import RAY_STEP_MM, SNAP_MM, line_points, snap_to_air
 from saakscope.endoscopy.obstruction import Obstruction, find_obstructions
 from saakscope.endoscopy.region import format_point
 from saakscope.endoscopy.route import (
@@ -71,6 +71,19 @@ def follow_curve(anatomy: Anatomy, curve: ArrayLike, *, cross: float = 0.0) -> R
     return _plan(anatomy, airway, [start[None], *pieces, end[None]], cross)
 
 
+def rechecked(anatomy: Anatomy, route: Route) -> Route:
+    """Judge a stored route on this case, which may not be the one that it was planned on."""
+    stretches = _doubtful_stretches(anatomy, route.points)
+    stretches += [each for each in route.stretches if each.kind == BLOCKED]
+    judged = Route(route.points, route.target, tuple(stretches))
+    if judged.crossed > route.crossed + POINT_SPACING_MM:
+        raise InputError(
+            "its route runs through tissue here, so it was planned on another scan or "
+            "segmentation; give --from and --to to plan it again"
+        )
+    return judged
+
+
 def check_crossing(millimetres: float) -> None:
     """Refuse a request to cross more soft tissue than is ever allowed."""
     if not 0 <= millimetres <= MAX_CROSSING_MM:
@@ -90,7 +103,9 @@ def _snapped(anatomy: Anatomy, point: Array, must: bool) -> Array:
     """A later point may stay deep in tissue, as in an opaque sinus; the route is then blocked."""
     in_air = snap_to_air(anatomy, point)
     if in_air is not None:
-        return in_air
+        # Beyond bone lies another space: the nose, say, beside a sinus that is full.
+        on_the_way = anatomy.field.sample(line_points(point, in_air))
+        return in_air if must or on_the_way[0] >= BONE or on_the_way.max() < BONE else point
     if anatomy.blanked.sample(point, order=0):
         raise InputError(f"the point {format_point(point)} is in a blanked part of the scan")
     if must:
@@ -150,7 +165,7 @@ def _plan(anatomy: Anatomy, airway: Airway, pieces: list[Array], cross: float) -
         path.fly_to(end, airway)
         path.extend(piece, fixed=True)
     path.face(ahead[0].exit if ahead else pieces[-1][-1] + POINT_SPACING_MM)
-    points = smoothed(anatomy.field, airway.forbidden, path.points, np.array(path.fixed))
+    points = smoothed(airway.field, airway.forbidden, path.points, np.array(path.fixed))
     stretches = _doubtful_stretches(anatomy, points) + _blocked_stretches(anatomy, points, ahead)
     return Route(points, pieces[-1][-1], tuple(stretches))
 
@@ -158,7 +173,7 @@ def _plan(anatomy: Anatomy, airway: Airway, pieces: list[Array], cross: float) -
 def _doubtful_stretches(anatomy: Anatomy, points: Array) -> list[Stretch]:
     """Judge the finished curve itself, whatever the search believed."""
     fine = subdivided(points, RAY_STEP_MM)
-    along, values = arc_lengths(fine), anatomy.field.sample(fine)
+    along, values = arc_lengths(fine), anatomy.route_field().sample(fine)
     doubtful = values >= SURE_AIR
     for first, stop in runs(~doubtful):
         if first and stop < len(fine) and along[stop] - along[first] < _JOIN_STRETCHES_MM:
@@ -185,6 +200,9 @@ def _blocked_stretches(anatomy: Anatomy, points: Array, ahead: list[Obstruction]
 
 def _stretch(anatomy: Anatomy, kind: str, points: Array, start: float, through: str) -> Stretch:
     values = anatomy.field.sample(points)
+    if anatomy.presumed is not None:
+        presumed = mask_at(anatomy.field.with_voxels(anatomy.presumed), points)
+        values = np.where(presumed, anatomy.ct.sample(points), values)
     middle = len(points) // 2 if kind == BLOCKED else values.argmax()
     length = max(float(arc_lengths(points)[-1]), RAY_STEP_MM)
     return Stretch(

@@ -13,7 +13,7 @@ from saakscope.endoscopy.hounsfield import Calibration, calibrate, noise_level
 from saakscope.endoscopy.outside import blanked_regions, outside_air
 from saakscope.endoscopy.region import check_points, thinned, working_box
 from saakscope.endoscopy.structures import Structure, check_names
-from saakscope.endoscopy.tissue import from_labels_alone, reconciled
+from saakscope.endoscopy.tissue import from_labels_alone, presumed_air, reconciled
 from saakscope.errors import InputError
 from saakscope.progress import Progress, silent
 from saakscope.segmentation import Segmentation
@@ -22,6 +22,7 @@ from saakscope.volume import Array, Volume, bounding_box
 _TOLERABLE_NOISE = 45.0
 _DENOISING_VOXELS = 0.55
 _THINNEST_SCAN_VOXELS = 3
+_THICK_SLICE_MM = 2.5
 
 
 def prepare(
@@ -40,7 +41,12 @@ def prepare(
     """
     progress(0.0, "Finding air, soft tissue and bone")
     points = None if around is None else np.reshape(np.asarray(around, float), (-1, 3))
-    scan, ct, tissue, warnings = _tissue_values(image, segmentation, points, roles or {})
+    scan, ct, tissue, presumed, warnings = _tissue_values(image, segmentation, points, roles or {})
+    if (thickness := scan.spacing.max()) >= max(_THICK_SLICE_MM, 2 * scan.spacing.min()):
+        warnings.append(
+            f"the slices are {thickness:.2g} mm apart, so a thin wall may read as air and a slit "
+            "as wall; use the thinnest series"
+        )
     blanked = blanked_regions(tissue)
     if noise_level(tissue.voxels) > _TOLERABLE_NOISE:
         sigma = _DENOISING_VOXELS * tissue.spacing.min() / tissue.spacing
@@ -63,6 +69,7 @@ def prepare(
         grid_only(scan.shape, scan.affine),
         tuple(risks),
         tuple(warnings),
+        refined(ct.with_voxels(presumed), order=1).voxels > 0.25 if presumed.any() else None,
     )
 
 
@@ -71,8 +78,8 @@ def _tissue_values(
     segmentation: Segmentation | None,
     points: Array | None,
     roles: Mapping[str, str],
-) -> tuple[Volume, Volume, Volume, list[str]]:
-    """The whole scan, its working part for pictures, that part's tissue values, and warnings."""
+) -> tuple[Volume, Volume, Volume, Array, list[str]]:
+    """The whole scan; its working part's CT, tissue values and presumed air; and warnings."""
     if segmentation is not None:
         check_segmentation(segmentation, image, roles)
     scan = image or (segmentation.layers[0] if segmentation else None)
@@ -92,11 +99,13 @@ def _tissue_values(
     scan_part = thinned(scan_part.crop(working_box(scan_part, points, calibration)))
     if segmentation is not None:
         segmentation = segmentation.resampled(scan_part)
+    nowhere = np.zeros(scan_part.shape, bool)
     if calibration is None:
         assert segmentation is not None
         tissue = from_labels_alone(segmentation, roles)
         pictures = tissue if image is None else _as_if_ct(scan_part)
-        return scan, pictures, tissue, ["there is no CT: walls and bone are those of the labels"]
+        no_ct = "there is no CT: walls and bone are those of the labels"
+        return scan, pictures, tissue, nowhere, [no_ct]
     ct = scan_part.with_voxels(calibration.apply(scan_part.voxels))
     warnings = []
     if calibration != Calibration():
@@ -104,7 +113,10 @@ def _tissue_values(
             f"the scan is not in Hounsfield units; they were taken as {calibration.slope:.2f} "
             f"x value {calibration.intercept:+.0f}"
         )
-    return scan, ct, ct if segmentation is None else reconciled(ct, segmentation, roles), warnings
+    if segmentation is None:
+        return scan, ct, ct, nowhere, warnings
+    tissue = reconciled(ct, segmentation, roles)
+    return scan, ct, tissue, presumed_air(ct, tissue, segmentation, roles), warnings
 
 
 def check_segmentation(

@@ -10,18 +10,16 @@ from saakscope.volume import Array
 
 _AT_RISK = (
     r"orbit\w*|eye(ball)?s?|globes?|optic|carotids?|skull ?base|cribriform|dura|brain"
-    r"|cavernous|arter(y|ies)|nerves?"
+    r"|cavernous|arter(y|ies)|nerves?|papyracea|ica"
 )
+_AIR_ITSELF = r"air(ways?|spaces?)?|lumen"
+_AIR_SPACES = r"sinus(es)?|cavity|cavities|meatus|nostrils?|\w*pharynx|trachea"
 # In this order, so that "sinus mucosa" is not air and "nasal bone" is bone.
 _WORDS = (
     (SOFT_TISSUE, r"soft\w*|mucos\w*|polyps?|tumou?rs?|cysts?|skin|muscles?|fat|cartilages?"),
     (BONE_TISSUE, r"bon(e|es|y)|skull|mandible|maxilla|teeth|tooth"),
     (None, r"walls?|lesions?|mass|fluid|opaci\w*|sagittal|sigmoid|transverse|venous"),
-    (
-        AIR,
-        r"air(ways?|spaces?)?|sinus(es)?|cavity|cavities|lumen|meatus|nostrils?|\w*pharynx"
-        r"|trachea",
-    ),
+    (AIR, f"{_AIR_ITSELF}|{_AIR_SPACES}"),
 )
 
 
@@ -33,6 +31,12 @@ def _mentions(words: str, name: str) -> bool:
 def is_at_risk(name: str) -> bool:
     """Tell whether a name is that of a structure which sinus surgery must stay away from."""
     return _mentions(_AT_RISK, name)
+
+
+def is_declared_air(name: str, chosen: Mapping[str, str]) -> bool:
+    """Tell whether the user says that a segment is air. An outline of a sinus may hold a polyp."""
+    said = name.casefold() in map(str.casefold, chosen) or _mentions(_AIR_ITSELF, name)
+    return said and role_by_name(name, chosen) == AIR
 
 
 def role_by_name(name: str, chosen: Mapping[str, str]) -> str | None:

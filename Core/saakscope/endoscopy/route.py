@@ -79,6 +79,11 @@ class Route:
         return next((each for each in self.stretches if each.kind == BLOCKED), None)
 
     @property
+    def crossed(self) -> float:
+        """Millimetres of soft tissue that the route passes through."""
+        return sum(each.length for each in self.stretches if each.kind == CROSSED)
+
+    @property
     def status(self) -> str:
         return BLOCKED if self.obstruction else UNCERTAIN if self.stretches else OPEN
 
@@ -88,8 +93,7 @@ class Route:
             return f"Blocked after {self.length:.0f} mm by {stop.length:.1f} mm of {stop.through}"
         if not self.stretches:
             return f"Open, {self.length:.0f} mm"
-        crossed = sum(each.length for each in self.stretches if each.kind == CROSSED)
-        if crossed:
+        if crossed := self.crossed:
             return f"Uncertain, {self.length:.0f} mm, crossing {crossed:.1f} mm of soft tissue"
         return (
             f"Uncertain, {self.length:.0f} mm, of which "

@@ -10,7 +10,7 @@ import numpy as np
 from saakscope.endoscopy import levels
 from saakscope.endoscopy.grids import antialiased, local_maximum
 from saakscope.endoscopy.levels import AIR, BONE_TISSUE, SOFT_TISSUE
-from saakscope.endoscopy.roles import is_at_risk, role_by_name, role_by_values
+from saakscope.endoscopy.roles import is_at_risk, is_declared_air, role_by_name, role_by_values
 from saakscope.errors import InputError
 from saakscope.segmentation import Segmentation
 from saakscope.volume import Array, Volume, bounding_box
@@ -18,6 +18,7 @@ from saakscope.volume import Array, Volume, bounding_box
 _AIR_TO_SOFT = (levels.AIR_VALUE, levels.WALL, levels.SOFT_VALUE)
 _SOFT_TO_BONE = (levels.SOFT_VALUE, levels.BONE, 2 * levels.BONE - levels.SOFT_VALUE)
 _NOT_AIR = "not air"
+_REDRAWN_RIM_VOXELS = 1
 
 
 def reconciled(ct: Volume, segmentation: Segmentation, roles: Mapping[str, str]) -> Volume:
@@ -35,6 +36,18 @@ def reconciled(ct: Volume, segmentation: Segmentation, roles: Mapping[str, str])
     tissue = ((ct.voxels >= levels.WALL) | added) & ~removed
     _redraw(values, tissue, added | removed, _AIR_TO_SOFT, onto_soft=False)
     return ct.with_voxels(values)
+
+
+def presumed_air(
+    ct: Volume, tissue: Volume, segmentation: Segmentation, roles: Mapping[str, str]
+) -> Array:
+    """Where `tissue` has more air than the CT, though the user called nothing there air."""
+    opened = (ct.voxels >= levels.SURE_AIR) & (tissue.voxels < ct.voxels.clip(max=levels.WALL))
+    for segment in segmentation.segments:
+        if opened.any() and is_declared_air(segment.name, roles):
+            declared = segmentation.mask(segment).voxels
+            opened &= ~local_maximum(declared, _REDRAWN_RIM_VOXELS)
+    return np.asarray(opened)
 
 
 def from_labels_alone(segmentation: Segmentation, roles: Mapping[str, str]) -> Volume:

@@ -23,6 +23,7 @@ FULL_DETAIL_MM = 12.0
 _KIND = "walls"
 _MESH_PARTS = ("points", "triangles", "normals")
 _FACE_MARGIN_VOXELS = 3
+_FACING_MM = 1.5
 _CHANNEL_VALUE = WALL - 120
 _CHANNEL_RISE_PER_SQUARE_MM = 250.0
 _CHANNEL_REACH_MM = 2.5
@@ -70,6 +71,9 @@ def soft_tissue_wall(
     if hidden.any():
         near = field.with_voxels(local_maximum(hidden, _FACE_MARGIN_VOXELS, corners=False))
         on_face = near.sample(mesh.points, order=0)
+        # The far side of a thin wall is no face, and a hole in it would look like a defect.
+        in_front = mesh.points[on_face] + _FACING_MM * mesh.normals[on_face]
+        on_face[on_face] = near.sample(in_front, order=0)
         if route is not None and not face:
             # The rim of the nostril that the route enters by is part of the way in.
             inside = route.points[~anatomy.outside.sample(route.points, order=0)]

@@ -105,6 +105,31 @@ def test_a_prepared_case_is_exported_with_the_surgeons_notes_as_text(cli, scan, 
     assert Plan.load(out / "plan.json").label == plan.label
 
 
+def test_notes_in_the_output_folder_survive_another_plan(cli, scan, tmp_path, out):
+    Plan().save(other := tmp_path / "other.json")
+    noted = Plan(bookmarks=[Bookmark("ostium", "", (0, 5, 0), (0, -1, 0), (0, 0, 1))])
+    noted.save(out / "plan.json")
+    assert "holds bookmarks" in cli("fly", scan, *ENDS, "--plan", other, "-o", out).refusal
+    (out / "plan.json").write_text(noted.to_json().replace('"version": 1', '"version": 2'))
+    assert "newer SaakScope" in cli("fly", scan, *ENDS, "-o", out).refusal
+
+
+def test_a_stored_route_is_judged_on_the_scan_that_it_is_given(cli, block, scan, tmp_path, out):
+    assert cli("fly", scan, *ENDS, "--prepare", "-o", out).status == 0
+    again = ("--plan", out / "plan.json", "-o", tmp_path / "again", *ROUTE_ONLY)
+    assert cli("fly", scan, *again).json["status"] == "open"
+    write_image(later := tmp_path / "later.nrrd", block().tube(3).plug(4, -600).image())
+    assert cli("fly", later, *again).json["status"] == "uncertain"
+    write_image(later, block().tube(3).plug(4).image())
+    assert "another scan" in cli("fly", later, *again).refusal
+
+
+def test_segments_at_risk_of_another_scan_are_refused(cli, scan, tmp_path, out):
+    far = Volume.from_spacing(np.ones((4, 4, 4), np.uint8), 1, (0, 0, 500))
+    write_image(path := tmp_path / "orbit.nrrd", far)
+    assert "another scan" in cli("fly", scan, *ENDS, "--at-risk-from", path, "-o", out).refusal
+
+
 def test_segments_are_at_risk_by_their_name_or_by_choice(cli, block, scan, tmp_path, out):
     grid = block()
     labels = grid.mask(((grid.s > 5) + 2 * (grid.s < -9)).astype(np.uint8))

@@ -114,6 +114,13 @@ def test_a_target_in_an_opaque_sinus_is_blocked_not_refused(tube, ends):
     assert route.obstruction.length == pytest.approx(8, abs=0.6)
 
 
+def test_a_target_in_an_opaque_sinus_does_not_snap_through_its_bone(block, ends):
+    scan = block().tube(3)
+    scan.fill(0.5 - np.abs(scan.r - 4), 1200)
+    route = plan_route(prepare(scan.image()), [ends[0], [5.3, 0, 0]])
+    assert route.obstruction.through == "bone"
+
+
 def test_soft_tissue_is_crossed_on_request_and_marked(block, ends):
     anatomy = prepare(block().tube(3).plug(3).image())
     route = plan_route(anatomy, ends, cross=5)
@@ -169,6 +176,14 @@ def test_a_blanked_region_is_no_short_cut(block, ends):
         plan_route(anatomy, [ends[0], [0, 0, 0]])
 
 
+def test_a_blank_is_found_beside_padding_of_another_value(block, ends):
+    scan = block().tube(2.5).plug(6)
+    image = scan.image(noise=15)
+    image.voxels[np.sqrt(scan.r**2 + scan.a**2 + scan.s**2) < 7] = -1000
+    image.voxels[np.abs(scan.r) > 13] = -3024
+    assert plan_route(prepare(image), ends).status == "blocked"
+
+
 @pytest.mark.parametrize(("blur", "noise"), [(1e-3, 0), (0.15, 0), (0.45, 10)])
 def test_constant_or_clipped_air_is_not_taken_for_blanking(block, blur, noise):
     image = block(blur=blur).tube(7, value=-1060).image(noise)
@@ -220,6 +235,14 @@ def test_neither_the_room_nor_the_septum_leads_to_the_other_nostril(blocked_nose
     route = plan_route(anatomy, stops, cross=5)
     assert route.obstruction.length == pytest.approx(10, abs=1)
     assert route.points[:, 0].min() > 0
+
+
+@pytest.mark.parametrize(("side", "status"), [(1, "blocked"), (-1, "open")])
+def test_a_start_at_a_packed_nostril_does_not_go_round_to_the_other(block, side, status):
+    scan = two_passages(block, septum=40)
+    scan.fill(np.minimum(scan.r, 9 - np.abs(scan.a - 6)), 40).fill(scan.a - 12, -1000)
+    route = plan_route(prepare(scan.image()), [[7 * side, 13, 0], [0, -17, 0]])
+    assert route.status == status
 
 
 def test_a_start_in_front_of_a_nostril_enters_that_nostril(blocked_nose):

@@ -47,6 +47,7 @@ def test_a_name_gives_a_role(name, role):
 
 def test_names_of_structures_at_risk_are_known():
     assert all(map(is_at_risk, ["Left orbit", "skull_base", "OpticNerve", "carotid arteries"]))
+    assert all(map(is_at_risk, ["lamina papyracea", "left ICA"]))
     assert not any(map(is_at_risk, ["skull", "nasopharynx"]))
 
 
@@ -55,6 +56,28 @@ def test_a_segment_named_air_opens_what_the_ct_shows_closed(block, ends):
     anatomy = prepare(scan.image(), drawn(scan, "airway", scan.from_axis() < 3))
     assert plan_route(anatomy, ends).status == "open"
     assert clearance(anatomy, [0, 0, 0]) == pytest.approx(3, abs=0.3)
+
+
+@pytest.mark.parametrize("name", ["right nasal cavity", "Segment_1"])
+def test_an_outline_that_holds_a_polyp_gives_no_open_route(block, ends, name, tmp_path):
+    scan = block().tube(3).plug(6)
+    outline = drawn(scan, name, scan.from_axis() < 3)
+    prepare(scan.image(), outline).save(tmp_path / "anatomy.npz")
+    (stretch,) = plan_route(Anatomy.load(tmp_path / "anatomy.npz"), ends).stretches
+    assert (stretch.kind, stretch.peak) == ("uncertain", pytest.approx(40, abs=5))
+    assert stretch.length == pytest.approx(6, abs=1.5)
+    assert plan_route(prepare(scan.image(), outline, roles={name: "air"}), ends).status == "open"
+
+
+def test_a_route_goes_round_a_polyp_within_an_outline(block, ends):
+    scan = block().tube(6).fill(3.5 - np.sqrt(block().from_axis() ** 2 + block().a ** 2), 40)
+    route = plan_route(prepare(scan.image(), drawn(scan, "sinus", scan.from_axis() < 6)), ends)
+    assert route.status == "open"
+    assert scan.image().sample(route.points).max() < -700
+
+
+def test_thick_slices_are_pointed_out(block):
+    assert "3 mm apart" in prepare(block(spacing=(3, 0.6, 0.6)).tube(6).image()).warnings[0]
 
 
 def test_a_drawn_wall_of_one_voxel_closes_what_the_ct_shows_open(block, ends):

@@ -100,3 +100,15 @@ def test_another_reader_finds_the_wall_in_the_stated_frame(cave, tmp_path, suffi
 def test_a_case_without_bone_gives_an_empty_mesh_file(block, tmp_path):
     write_mesh(path := tmp_path / "bone.stl", bone_wall(prepare(block().tube(3).image())))
     assert path.read_bytes()[80:] == bytes(4)
+
+
+def test_a_thin_wall_beside_a_blanked_region_keeps_its_inner_side(block):
+    scan = block().tube(3)
+    image = scan.image(noise=15)
+    image.voxels[scan.r > 4] = -1024
+    anatomy = prepare(image)
+    wall = soft_tissue_wall(anatomy).points
+    side = wall[(np.abs(wall[:, 2]) < 0.5) & (wall[:, 0] > 0)]
+    assert anatomy.blanked.voxels.any()
+    assert np.histogram(side[:, 1], 20, (-20, 20))[0].all()
+    assert side[:, 0].max() < 3.5
