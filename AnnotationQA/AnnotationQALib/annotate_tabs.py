@@ -9,6 +9,7 @@ from saakscope.annotation.methods import METHODS
 from saakscope.annotation.settings import CAVITY
 from saakscope.errors import InputError
 from saakscope.files.points import read_sides
+from SaakScopeLib.editor import EditorGuide
 from SaakScopeLib.panel import Panel
 from SaakScopeLib.widgets import ask_open_path
 
@@ -84,6 +85,7 @@ class LandmarksTab:
 
 class MaskTab:
     def __init__(self, panel: Panel) -> None:
+        self.guide = EditorGuide(panel)
         self._panel, self._ui, self._logic = panel, panel.ui, panel.logic
         ui, logic, drafting = panel.ui, panel.logic, panel.logic.drafting
         panel.bind(ui.smooth, "smooth")
@@ -93,7 +95,7 @@ class MaskTab:
             "valueChanged(int)", panel.guarded(lambda value: logic.display.show_layers())
         )
         panel.on_click(ui.carry, drafting.carry)
-        panel.on_click(ui.edit, drafting.edit)
+        panel.on_click(ui.edit, self._edit)
         panel.on_click(ui.fillByShape, drafting.fill_by_interpolation)
         panel.on_click(ui.fillByImage, drafting.fill_from_image)
         panel.on_click(ui.restore, lambda: drafting.restore(ui.revision.value))
@@ -116,6 +118,14 @@ class MaskTab:
             self._described = case.base
             ui.revision.maximum = ui.revision.value = max(case.base.number, 1)
             self._describe_revision()
+
+    def _edit(self) -> None:
+        self._logic.drafting.edit()
+        if self._logic.case.task.structure == CAVITY:
+            note = _("Paint the cavity on about every fifth slice of one view. Go back to fill it.")
+        else:
+            note = _("Correct the mask, then go back to submit it. Drafts save themselves.")
+        self.guide.show(self._logic.state.mask, note)
 
     def _describe_revision(self) -> None:
         case, number = self._logic.case, self._ui.revision.value

@@ -27,9 +27,9 @@ class AnnotationQAWidget(Panel):
         ui, logic = self.ui, self.logic
         self._people: list[str] = []
         self._masks = LiveTable(ui.maskTable, [_("Mask"), _("State")])
-        self.grade_tab = GradeTab(self)
-        others = (SettingsTab, LandmarksTab, MaskTab, ReportTab, Feedback)
-        self._parts: list[Any] = [self.grade_tab, *(part(self) for part in others)]
+        self.mask_tab, self.grade_tab = MaskTab(self), GradeTab(self)
+        others = (SettingsTab, LandmarksTab, ReportTab, Feedback)
+        self._parts: list[Any] = [self.mask_tab, self.grade_tab, *(part(self) for part in others)]
 
         self.on_click(ui.openFolder, lambda: self._open(ask_folder(_("Open a study"))))
         self.on_click(
@@ -54,6 +54,10 @@ class AnnotationQAWidget(Panel):
     def exit(self) -> None:
         self.logic.display.set_placing(False)
         super().exit()
+
+    def cleanup(self) -> None:
+        self.mask_tab.guide.remove()
+        super().cleanup()
 
     def refresh(self) -> None:
         ui, logic, state = self.ui, self.logic, self.logic.state

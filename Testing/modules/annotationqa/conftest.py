@@ -49,7 +49,7 @@ class Desk:
     def paint(self, mask, erase=False):
         self.app.click(self.ui.edit)
         self.app.paint(mask, self.logic.case.task.structure, erase)
-        self.app.open("AnnotationQA")
+        self.app.click(self.panel.mask_tab.guide.back)
 
     def grade(self, rater, comment="", **scores):
         self.become(rater)
