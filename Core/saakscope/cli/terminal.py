@@ -9,6 +9,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from saakscope.progress import Progress, silent
 
@@ -50,7 +51,11 @@ def progress_display(as_job: bool) -> Iterator[Progress]:
 def stop_when_asked(as_job: bool) -> Iterator[None]:
     """Treat a request to terminate, or the end of a job's standard input, as Ctrl-C."""
     if as_job:
-        threading.Thread(target=_stop_at_end_of_input, daemon=True).start()
+        # On Windows, loading numpy waits for ever while descriptor 0 is being read, so move it.
+        pipe = os.dup(sys.stdin.fileno())
+        with Path(os.devnull).open("rb") as nothing:
+            os.dup2(nothing.fileno(), sys.stdin.fileno())
+        threading.Thread(target=_stop_at_end_of_input, args=(pipe,), daemon=True).start()
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         yield
@@ -58,9 +63,9 @@ def stop_when_asked(as_job: bool) -> Iterator[None]:
         signal.signal(signal.SIGTERM, previous)
 
 
-def _stop_at_end_of_input() -> None:
+def _stop_at_end_of_input(pipe: int) -> None:
     # Slicer starts us through a launcher, and killing that would leave this process running.
-    while os.read(sys.stdin.fileno(), 1024):
+    while os.read(pipe, 1024):
         pass
     _thread.interrupt_main()
     time.sleep(_SECONDS_TO_TIDY_UP)
