@@ -4,8 +4,11 @@ project(SaakScope)
 
 set(EXTENSION_CATEGORY "Segmentation")
 set(EXTENSION_CONTRIBUTORS "SaakScope contributors")
-set(EXTENSION_DESCRIPTION "Segments a whole scan from a few drawn slices, flies a virtual endoscope through the patient's own sinuses, and carries MR labels onto intraoperative ultrasound for experts to grade. For research and teaching; not a medical device.")
+set(EXTENSION_DESCRIPTION "Segments a whole scan from a few drawn slices, flies a virtual endoscope through the patient's own sinuses, and carries MR labels onto intraoperative ultrasound for experts to grade. For research and teaching. Not a medical device.")
 set(EXTENSION_DEPENDS "NA")
+# Slicer would put its own into the package.
+set(EXTENSION_LICENSE_FILE "${CMAKE_CURRENT_SOURCE_DIR}/LICENSE")
+set(EXTENSION_README_FILE "${CMAKE_CURRENT_SOURCE_DIR}/README.md")
 
 # The Extensions Index wants web addresses. They follow from where the repository is published.
 set(SaakScope_HOMEPAGE "" CACHE STRING "Address of the project's home page")

@@ -3,6 +3,7 @@
 import importlib
 import subprocess
 import tempfile
+import threading
 from importlib import metadata
 from pathlib import Path
 
@@ -24,6 +25,8 @@ REQUIRED = (
 )
 EXTRAS = {"film": ("imageio-ffmpeg>=0.5",), "minc": ("h5py>=3.11",)}
 
+_installing = threading.Lock()
+
 
 def ensure_packages(*extras: str) -> None:
     """Install what is missing of `REQUIRED` and the named `EXTRAS`.
@@ -31,6 +34,8 @@ def ensure_packages(*extras: str) -> None:
     Raises `InputError` if the user declines or pip fails.
     """
     wanted = [*REQUIRED, *(line for extra in extras for line in EXTRAS[extra])]
+    if _installing.locked():  # The window takes clicks while pip runs.
+        raise InputError(_("Python packages are still being installed. Try again after that."))
     missing = [need for need in map(Requirement, wanted) if not _is_met(need)]
     if not missing:
         return
@@ -41,12 +46,15 @@ def ensure_packages(*extras: str) -> None:
     )
     if not slicer.util.confirmOkCancelDisplay(question.format(names=names)):
         raise InputError(_("This needs {names}. Try again to install them.").format(names=names))
-    with tempfile.TemporaryDirectory(dir=slicer.app.temporaryPath) as folder:
+    slicer.util.showStatusMessage(_("Installing {names}. This takes a minute.").format(names=names))
+    with _installing, tempfile.TemporaryDirectory(dir=slicer.app.temporaryPath) as folder:
         constraints = Path(folder, "constraints.txt")
         constraints.write_text(_present_versions(but=missing), encoding="utf-8")
+        # Users have no compiler, and the newest release may have no wheel for their system.
+        options = ["--constraint", str(constraints), "--only-binary=:all:"]
         try:
             # Slicer 5.10's pip_install takes nothing but pip's own arguments.
-            slicer.util.pip_install(["--constraint", str(constraints), *map(str, missing)])
+            slicer.util.pip_install([*options, *map(str, missing)])
         except subprocess.CalledProcessError as error:
             raise InputError(
                 _(
@@ -54,6 +62,8 @@ def ensure_packages(*extras: str) -> None:
                     "pip's messages are in the Python console."
                 ).format(names=names)
             ) from error
+        finally:
+            slicer.util.showStatusMessage("")
     importlib.invalidate_caches()
 
 

@@ -112,7 +112,9 @@ class Job:
             if crashed or self.status not in self._allowed:
                 raise InputError(self._own_message())
             printed = self._process.readAllStandardOutput().data().splitlines()
-            self._finish(json.loads(printed[-1]), self._folder)
+            # Native libraries print there too, some of them as the process exits.
+            result = [line for line in printed if line.startswith(b"{")][-1]
+            self._finish(json.loads(result), self._folder)
         except (InputError, OSError) as error:
             self.error = error
         except Exception as error:

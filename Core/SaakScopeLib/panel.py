@@ -124,6 +124,8 @@ class Panel(ScriptedLoadableModuleWidget):
                 setattr(widget, name, value)
 
         widget.connect(signal, store)
+        if widget.inherits("ctkPathLineEdit"):  # It doesn't report an emptied path as a change.
+            widget.connect("validInputChanged(bool)", lambda: store(widget.currentPath))
         self._bindings.append(show)
 
     def require(self, button: Any, label: Any, missing: str) -> None:

@@ -14,7 +14,7 @@ from slicer.i18n import tr as _
 from saakscope.errors import InputError
 
 
-def _start_module(name: str, arguments: Sequence[str]) -> Any:
+def _start_standby(modules: Sequence[str] = ()) -> Any:
     environment = qt.QProcessEnvironment.systemEnvironment()
     search = [str(Path(__file__).parents[1]), environment.value("PYTHONPATH")]
     environment.insert("PYTHONPATH", os.pathsep.join(filter(None, search)))
@@ -22,7 +22,8 @@ def _start_module(name: str, arguments: Sequence[str]) -> Any:
     # With a parent it outlives its Python owner, which may end within one of its signals.
     process = qt.QProcess(slicer.app)
     process.setProcessEnvironment(environment)
-    process.start(shutil.which("PythonSlicer") or "PythonSlicer", ["-P", "-m", name, *arguments])
+    program = shutil.which("PythonSlicer") or "PythonSlicer"
+    process.start(program, ["-P", "-m", "SaakScopeLib.standby", *modules])
     if not process.waitForStarted():
         process.deleteLater()
         cause = process.errorString()
@@ -39,14 +40,15 @@ class Launcher:
     def get_ready(self, *modules: str) -> None:
         """A command is about to come that needs these modules."""
         if self._ready is None:
-            self._ready = _start_module("SaakScopeLib.standby", modules)
+            self._ready = _start_standby(modules)
 
     def launch(self, arguments: Sequence[str]) -> Any:
         """The running QProcess, for the caller to delete."""
         if self._ready is None or self._ready.state() != qt.QProcess.Running:
             self.stand_down()
-            return _start_module("saakscope", arguments)
+            self.get_ready()
         process, self._ready = self._ready, None
+        # As arguments, paths would pass through the launcher's own parser and code page.
         process.write(f"{json.dumps(list(arguments))}\n".encode())
         return process
 

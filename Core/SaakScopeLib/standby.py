@@ -7,10 +7,13 @@ import importlib
 import json
 import sys
 from contextlib import suppress
-
-from saakscope.cli import main
+from pathlib import Path
 
 if __name__ == "__main__":
+    # The launcher puts site-packages first, where pip may have put another version of ours.
+    sys.path.insert(0, str(Path(__file__).parents[1]))
+    from saakscope.cli import main
+
     for name in sys.argv[1:]:
         with suppress(ImportError):  # It may be installed by the time that it is needed.
             importlib.import_module(name)

@@ -58,14 +58,22 @@ def frame_in_3d(node: Any) -> None:
     widget.threeDView().resetFocalPoint()  # Moves the box and the clipping range along.
 
 
+def shown_volume() -> Any:
+    """The scalar volume behind the first slice view, or None."""
+    layers = slicer.mrmlScene.GetFirstNodeByClass("vtkMRMLSliceCompositeNode")
+    node = layers and slicer.mrmlScene.GetNodeByID(layers.GetBackgroundVolumeID() or "")
+    return node if node and node.GetClassName() == "vtkMRMLScalarVolumeNode" else None
+
+
 def open_segment_editor(segmentation: Any, volume: Any, segment_id: str | None = None) -> None:
-    """Open the Segment Editor with these nodes selected."""
+    """Open the Segment Editor with these nodes selected and, given a segment, the brush."""
     slicer.util.selectModule("SegmentEditor")
     editor = slicer.util.getModuleWidget("SegmentEditor").editor
     editor.setSegmentationNode(segmentation)
     editor.setSourceVolumeNode(volume)
     if segment_id:
         editor.setCurrentSegmentID(segment_id)
+        editor.setActiveEffectByName("Paint")
 
 
 def show_table(table: Any) -> None:

@@ -15,6 +15,9 @@ from SaakScopeLib.jobs import Job
 
 _PROGRESS_STEPS = 1000
 _ROW_PADDING = 6
+_COLUMNS_THAT_FIT = 3
+
+_last_folder: Path | None = None
 
 
 def show_error(error: Exception, details: str = "") -> None:
@@ -72,6 +75,15 @@ def fill_table(table: Any, header: Sequence[str], rows: Sequence[Sequence[object
     table.horizontalHeader().setStretchLastSection(True)
 
 
+def fit_to_rows(table: Any, most: int = 8) -> None:
+    """Make a filled table as tall as its rows; with more than `most`, it scrolls."""
+    rows = min(table.rowCount, most) * table.verticalHeader().defaultSectionSize
+    bars = table.horizontalHeader().sizeHint.height()
+    if table.columnCount > _COLUMNS_THAT_FIT:
+        bars += table.horizontalScrollBar().sizeHint.height()
+    table.setFixedHeight(rows + bars + 2 * table.frameWidth)
+
+
 def ask_open_path(title: str, name_filter: str) -> Path | None:
     return _chosen(qt.QFileDialog.getOpenFileName, title, "", name_filter)
 
@@ -84,14 +96,20 @@ def ask_folder(title: str) -> Path | None:
     return _chosen(qt.QFileDialog.getExistingDirectory, title)
 
 
-def _chosen(dialog: Any, *arguments: str) -> Path | None:
+def _chosen(dialog: Any, title: str, name: str = "", *name_filter: str) -> Path | None:
+    global _last_folder
+    # Qt would start in the working directory, which is Slicer's own folder.
+    start = Path(_last_folder or slicer.app.defaultScenePath, name)
     # The action that asks may be showing the wait cursor.
     qt.QApplication.setOverrideCursor(qt.QCursor(qt.Qt.ArrowCursor))
     try:
-        path = dialog(slicer.util.mainWindow(), *arguments)
+        path = dialog(slicer.util.mainWindow(), title, str(start), *name_filter)
     finally:
         qt.QApplication.restoreOverrideCursor()
-    return Path(path) if path else None
+    if not path:
+        return None
+    _last_folder = Path(path).parent
+    return Path(path)
 
 
 class JobBar:

@@ -22,7 +22,7 @@ from SaakSegmentLib.state import SegmentState
 from SaakSegmentLib.survey import ACCEPTED, EMPTY
 
 _ENGINE = ("saakscope.files.itk_formats", "saakscope.segment.slices.engine", "sklearn.ensemble")
-_WAITING = _("Accept or discard the draft first.")
+WAITING = _("Accept or discard the draft first.")
 
 
 class Drafts:
@@ -39,7 +39,7 @@ class Drafts:
         """Why there is no next slice to go to, or nothing."""
         result, state = self._state.result, self._state
         if self._aid.draft:
-            return str(_WAITING)
+            return str(WAITING)
         if not (result and made_from(result) == (state.image, state.drawing)):
             return str(_("Segment first."))
         if not state.report.get("next_slice"):
@@ -51,7 +51,7 @@ class Drafts:
     def from_thresholds(self) -> None:
         """Draft soft tissue and bone on the proposed slices, and open them for correction."""
         if self._aid.draft:
-            raise InputError(_WAITING)
+            raise InputError(WAITING)
         image, planes = self._aid.scan.volume(), self._still_to_draw()
         segments = [Segment(1, SOFT_TISSUE, (0, 0, 0)), Segment(2, BONE, (0, 0, 0))]
         labels = image.with_voxels(threshold_draft(image, planes))
@@ -66,6 +66,8 @@ class Drafts:
     def accept(self) -> None:
         """Move the draft into the drawing, with whatever else was painted in it."""
         scan, draft, drawing = self._aid.scan, self._aid.draft, self._state.drawing
+        if not draft:
+            raise InputError(_("There is no draft."))
         planes = scan.noted_planes(draft, DRAFT_SLICES)
         drafted = scan.labels(draft, on_grid=True)
         blank = [p for p in planes if not any(p.of(x.voxels).any() for x in drafted.layers)]
@@ -80,9 +82,8 @@ class Drafts:
         self._close()
 
     def _close(self) -> None:
-        if self._state.result:
-            self._state.result.GetDisplayNode().SetVisibility2D(True)
         slicer.mrmlScene.RemoveNode(self._aid.draft)
+        self._aid.stop_editing()
 
     @property
     def _next(self) -> Plane:

@@ -11,9 +11,10 @@ from saakscope.segment.drafts import propose_planes
 from saakscope.segment.planes import Plane
 from saakscope.segmentation import Segmentation
 from SaakScopeLib import nodes, views
+from SaakScopeLib.events import Event
 from SaakScopeLib.logic import ModuleLogic
 from SaakSegmentLib.presets import PRESETS, Preset
-from SaakSegmentLib.scan import Scan
+from SaakSegmentLib.scan import Scan, attribute, drawn_on
 from SaakSegmentLib.state import SegmentState
 from SaakSegmentLib.survey import EMPTY, PROPOSED, Survey, fingerprint, survey_drawing
 
@@ -31,6 +32,8 @@ class SliceRow(NamedTuple):
 class DrawingAid:
     def __init__(self, logic: ModuleLogic[SegmentState]) -> None:
         self._logic, self._state = logic, logic.state
+        self.opened = Event()
+        """Emitted with the node and the plane, if any, that `edit` has opened."""
         self._surveyed: tuple[object, Survey] | None = None
         edits, moved = (
             slicer.vtkSegmentation,
@@ -53,6 +56,12 @@ class DrawingAid:
 
     def forget(self) -> None:
         self._surveyed = None
+
+    def started_on(self, image: Any) -> Any:
+        """The latest drawing that `start` was used on for a volume, or None."""
+        found = slicer.util.getNodesByClass("vtkMRMLSegmentationNode")
+        ours = [n for n in found if drawn_on(n) is image and n.GetAttribute(attribute(PROPOSED))]
+        return ours[-1] if ours else None
 
     def survey(self) -> Survey:
         image, drawing = self._state.image, self._state.drawing
@@ -105,6 +114,7 @@ class DrawingAid:
         node.GetDisplayNode().SetVisibility(True)
         if self._state.result and self._state.result is not node:
             self._state.result.GetDisplayNode().SetVisibility2D(False)
+            self._state.result_hidden = True
         drafted = [row.plane for row in self.rows() if row.status == DRAFT]
         if drafted and plane not in drafted:
             plane = drafted[0]
@@ -113,6 +123,14 @@ class DrawingAid:
         views.open_segment_editor(
             node, self._state.image, next(iter(nodes.segment_ids(node)), None)
         )
+        self.opened.emit(node, plane)
+
+    def stop_editing(self) -> None:
+        """Bring back a result that `edit` took out of the slices, unless a draft lies there."""
+        if self._state.result_hidden and not self.draft:
+            self._state.result_hidden = False
+            if self._state.result:
+                self._state.result.GetDisplayNode().SetVisibility2D(True)
 
     def go_to(self, plane: Plane) -> None:
         views.turn_slices_to(self._state.image)
@@ -135,6 +153,6 @@ class DrawingAid:
         """Segments added to a drawing would count as absent from its slices: start another."""
         if not drawing:
             return False
-        drawn_on = drawing.GetNodeReference(drawing.GetReferenceImageGeometryReferenceRole())
         named = drawing.GetSegmentation().GetSegmentIdBySegmentName
-        return drawn_on in (None, self._state.image) and all(named(s.name) for s in preset.segments)
+        ours = drawn_on(drawing) in (None, self._state.image)
+        return ours and all(named(segment.name) for segment in preset.segments)

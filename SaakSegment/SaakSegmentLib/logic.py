@@ -9,14 +9,16 @@ from saakscope.errors import InputError
 from saakscope.files.paths import PathLike
 from saakscope.files.segmentations import write_segmentation
 from saakscope.segment.planes import format_planes
+from SaakScopeLib import views
+from SaakScopeLib.install import ensure_packages
 from SaakScopeLib.jobs import Job
 from SaakScopeLib.logic import ModuleLogic
 from SaakSegmentLib import examples
-from SaakSegmentLib.drafts import Drafts
+from SaakSegmentLib.drafts import WAITING, Drafts
 from SaakSegmentLib.drawing import DrawingAid
 from SaakSegmentLib.models import ModelSummary, summarise
 from SaakSegmentLib.results import RESULT_FILE, UNCERTAINTY_FILE, Results
-from SaakSegmentLib.scan import Scan
+from SaakSegmentLib.scan import Scan, drawn_on
 from SaakSegmentLib.start import StartingPlace
 from SaakSegmentLib.state import TABS, SegmentState
 
@@ -42,15 +44,38 @@ class SaakSegmentLogic(ModuleLogic[SegmentState]):
     def forget(self) -> None:
         self.drawing.forget()
 
+    def scene_loaded(self) -> None:
+        self.adopt_shown_volume()
+
+    def adopt_shown_volume(self) -> None:
+        """While no volume is chosen, take the one that the user is looking at."""
+        if not self.state.image and (shown := views.shown_volume()):
+            self.state.image = shown
+
+    def choose_image(self, image: Any) -> None:
+        """Show a volume and work on it. Another volume's drawing is put aside."""
+        state = self.state
+        state.image = image
+        if not state.drawing or drawn_on(state.drawing) not in (None, image):
+            state.drawing = self.drawing.started_on(image)
+        if image is not views.shown_volume():
+            views.show_volume(image)
+
     def load_example(self, kind: str = "slices") -> None:
+        ensure_packages()
         _EXAMPLES[kind](self.state)
         self.state.tab = TABS.index(kind)
 
+    @property
+    def segmenting_needs(self) -> str:
+        """What is missing before `segment`, or nothing."""
+        return str(WAITING) if self.drawing.draft else self.drawing.survey().problem
+
     def segment(self, save_model: PathLike | None = None) -> Job:
         """Segment `state.image` from `state.drawing`, into `state.result`."""
+        if missing := self.segmenting_needs:
+            raise InputError(missing)
         survey = self.drawing.survey()
-        if survey.problem:
-            raise InputError(survey.problem)
         scan, drawing = self.drawing.scan, self.state.drawing
         region = self._region(scan)
 
@@ -70,7 +95,11 @@ class SaakSegmentLogic(ModuleLogic[SegmentState]):
 
     def training_needs(self, kind: str) -> str:
         """What is missing before `train`, or nothing."""
-        return _file_needs(getattr(self.state, f"{kind}_cases"), _("Choose a table of cases."))
+        request = _(
+            'Choose a CSV file with the columns "image" and "labels", and a row for each of five '
+            "or more scans."
+        )
+        return _file_needs(getattr(self.state, f"{kind}_cases"), request)
 
     def train(self, kind: str, model: PathLike) -> Job:
         """Train an atlas or a shape model on `state.<kind>_cases`, and save it as `model`."""

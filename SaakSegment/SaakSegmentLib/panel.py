@@ -2,11 +2,13 @@
 
 from typing import Any
 
+import qt
 import slicer
 from slicer.i18n import tr as _
 
 from SaakScopeLib.panel import Panel
-from SaakScopeLib.widgets import fill_table, show_lines
+from SaakScopeLib.widgets import fill_table, fit_to_rows, show_lines
+from SaakSegmentLib.guide import DrawingGuide
 from SaakSegmentLib.logic import SaakSegmentLogic
 from SaakSegmentLib.slices_tab import SlicesTab
 from SaakSegmentLib.state import TABS
@@ -19,8 +21,17 @@ class SaakSegmentWidget(Panel):
 
     def build(self) -> None:
         ui, logic = self.ui, self.logic
-        self.slices, self.atlas, self.shape = SlicesTab(self), AtlasTab(self), ShapeTab(self)
+        self._tabs = SlicesTab(self), AtlasTab(self), ShapeTab(self)
+        self.slices, self.atlas, self.shape = self._tabs
+        for tab in self._tabs:
+            layout = qt.QVBoxLayout(page := qt.QWidget())
+            layout.setContentsMargins(0, 0, 0, 0)
+            layout.addWidget(tab.widget)
+            ui.tabs.addTab(page, tab.title)
+        self.guide = DrawingGuide(self)
+        logic.adopt_shown_volume()
         self.bind(ui.imageSelector, "image")
+        ui.imageSelector.connect("nodeActivated(vtkMRMLNode*)", self.guarded(logic.choose_image))
         self.bind(ui.tabs, "tab")
         self.bind(ui.referenceSelector, "reference")
         self.on_click(ui.exampleButton, lambda: logic.load_example(TABS[logic.state.tab]))
@@ -28,12 +39,24 @@ class SaakSegmentWidget(Panel):
         self.on_click(ui.endoscopyButton, logic.results.open_endoscopy)
         ui.uncertaintyBox.connect("clicked(bool)", self.guarded(logic.results.show_uncertainty))
 
+    def enter(self) -> None:
+        self.logic.adopt_shown_volume()
+        self.logic.drawing.stop_editing()
+        super().enter()
+
+    def cleanup(self) -> None:
+        self.guide.remove()
+        super().cleanup()
+
     def refresh(self) -> None:
         # Finding the drawn slices after every stroke would slow the Segment Editor down.
         if not self.parent.isEntered:
             return
         ui, logic, state = self.ui, self.logic, self.logic.state
-        (self.slices, self.atlas, self.shape)[state.tab].refresh()
+        for index, tab in enumerate(self._tabs):
+            # Otherwise the tallest tab pushes the progress bar and the result out of sight.
+            tab.widget.visible = index == state.tab
+        self._tabs[state.tab].refresh()
         ui.exampleButton.enabled = not logic.busy
         ui.resultSection.visible = bool(state.result)
         ui.uncertaintyBox.enabled = bool(state.uncertainty)
@@ -55,5 +78,6 @@ class SaakSegmentWidget(Panel):
                 row.append("-" if (dice := entry["expected_dice"]) is None else f"{dice:.2f}")
         self.ui.resultSummary.text = name
         fill_table(self.ui.resultTable, header, rows)
+        fit_to_rows(self.ui.resultTable)
         warnings = [*report["warnings"], *report.get("comparison_warnings", ())]
         show_lines(self.ui.resultWarnings, map(sentence, warnings))

@@ -16,6 +16,7 @@ from saakscope.volume import bounding_box
 from SaakScopeLib import nodes, views
 from SaakScopeLib.jobs import Job
 from SaakScopeLib.logic import ModuleLogic
+from SaakSegmentLib.presets import SOFT_TISSUE
 from SaakSegmentLib.scan import Scan
 from SaakSegmentLib.state import SegmentState
 
@@ -24,6 +25,7 @@ RESULT_FILE, UNCERTAINTY_FILE = "result.seg.nrrd", "uncertainty.nrrd"
 _SOURCE_ROLES = ("SaakScopeImage", "SaakScopeDrawing")
 _AS_MADE = "SaakScope.Checksum"
 _DOUBT_SHOWN = (0.1, 0.5)
+_SOFT_TISSUE_OPACITY = 0.35
 _SCORES = {
     "name": _("Structure"),
     "dice": _("Dice"),
@@ -141,6 +143,9 @@ class Results:
 def _show(result: Any) -> None:
     result.GetDisplayNode().SetVisibility(True)
     result.GetDisplayNode().SetVisibility2D(True)
+    if skin := result.GetSegmentation().GetSegmentIdBySegmentName(SOFT_TISSUE):
+        # Opaque, it would hide the bone.
+        result.GetDisplayNode().SetSegmentOpacity3D(skin, _SOFT_TISSUE_OPACITY)
     # Surface nets with their own smoothing take a fraction of the default method's time.
     for parameter in ("Conversion method", "SurfaceNets smoothing"):
         result.GetSegmentation().SetConversionParameter(parameter, "1")

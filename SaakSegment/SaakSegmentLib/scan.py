@@ -16,6 +16,15 @@ from saakscope.volume import Array, Volume
 from SaakScopeLib import grids, nodes
 
 
+def attribute(key: str) -> str:
+    return f"SaakScope.{key}"
+
+
+def drawn_on(segmentation: Any) -> Any:
+    """The volume node that a segmentation node was made for, if it knows one."""
+    return segmentation.GetNodeReference(segmentation.GetReferenceImageGeometryReferenceRole())
+
+
 class Scan:
     """Work is done in world space, unless a drawing is warped along with its image.
 
@@ -61,11 +70,11 @@ class Scan:
 
     def noted_planes(self, node: Any, key: str) -> list[Plane]:
         """Planes kept with a node, so that they follow it. Those of another grid are ignored."""
-        note = json.loads(node.GetAttribute(f"SaakScope.{key}") or "{}")
+        note = json.loads(node.GetAttribute(attribute(key)) or "{}")
         if note.get("shape") != list(self.grid.shape):
             return []
         return [Plane(*plane) for plane in note["planes"]]
 
     def note_planes(self, node: Any, key: str, planes: Iterable[Plane]) -> None:
         note = {"shape": self.grid.shape, "planes": sorted(set(planes))}
-        node.SetAttribute(f"SaakScope.{key}", json.dumps(note))
+        node.SetAttribute(attribute(key), json.dumps(note))

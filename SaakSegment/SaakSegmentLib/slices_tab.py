@@ -1,9 +1,10 @@
 """The tab "From a few slices"."""
 
+import slicer
 from slicer.i18n import tr as _
 
 from SaakScopeLib.panel import Panel
-from SaakScopeLib.widgets import ask_save_path, fill_table, show_lines
+from SaakScopeLib.widgets import ask_save_path, fill_table, fit_to_rows, show_lines
 from SaakSegmentLib.drawing import NOTHING, TO_DRAW, SliceRow
 from SaakSegmentLib.presets import PRESETS
 from SaakSegmentLib.results import made_from
@@ -12,8 +13,11 @@ MODEL_FILES = _("SaakScope models (*.saak *.model);;All files (*)")
 
 
 class SlicesTab:
+    title = _("From a few slices")
+
     def __init__(self, panel: Panel) -> None:
-        self._panel, self._logic, self.ui = panel, panel.logic, panel.ui
+        self._panel, self._logic = panel, panel.logic
+        self.widget, self.ui = panel.load_ui("SaakSegmentSlices.ui")
         self._rows: list[SliceRow] = []
         ui, logic = self.ui, self._logic
         ui.presetBox.addItems([preset.title for preset in PRESETS])
@@ -31,7 +35,7 @@ class SlicesTab:
             (ui.thresholdButton, logic.drafts.from_thresholds),
             (ui.nextButton, logic.drafts.next_slice),
             (ui.acceptButton, logic.drafts.accept),
-            (ui.discardButton, logic.drafts.discard),
+            (ui.discardButton, self._discard),
         ):
             panel.on_click(button, action, packages=False)
         panel.on_click(ui.segmentButton, logic.segment)
@@ -53,10 +57,10 @@ class SlicesTab:
         show_lines(ui.drawingWarnings, survey.warnings)
         updating = state.result and made_from(state.result) == (state.image, state.drawing)
         ui.segmentButton.text = _("Update") if updating else _("Segment")
-        self._panel.require(ui.segmentButton, ui.segmentNeeds, survey.problem)
+        self._panel.require(ui.segmentButton, ui.segmentNeeds, logic.segmenting_needs)
         ui.saveButton.enabled = ui.segmentButton.enabled
-        ui.nextButton.visible = bool(updating)
-        next_needs = logic.drafts.next_slice_needs if updating or draft else ""
+        ui.nextButton.visible = bool(updating and not draft)
+        next_needs = logic.drafts.next_slice_needs if updating and not draft else ""
         self._panel.require(ui.nextButton, ui.nextNeeds, next_needs)
         self._panel.require(ui.applyButton, ui.applyNeeds, logic.applying_needs("slices"))
 
@@ -71,6 +75,7 @@ class SlicesTab:
         grid = self._logic.drawing.scan.grid if rows else None
         cells = [(row.plane.name(grid), row.status) for row in rows] if grid else []
         fill_table(self.ui.slicesTable, [_("Slice"), _("State")], cells)
+        fit_to_rows(self.ui.slicesTable)
         self.ui.slicesTable.visible = bool(rows)
         self._offer_empty()
 
@@ -86,6 +91,10 @@ class SlicesTab:
 
     def _edit(self) -> None:
         self._logic.drawing.edit(self._selected.plane if self._selected else None)
+
+    def _discard(self) -> None:
+        if slicer.util.confirmOkCancelDisplay(_("Delete the draft and your corrections to it?")):
+            self._logic.drafts.discard()
 
     def _toggle_empty(self) -> None:
         if row := self._selected:

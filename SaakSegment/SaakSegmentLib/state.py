@@ -35,6 +35,8 @@ class SegmentState(State):
     result = NodeRef()
     report = Value[dict[str, Any]]({})
     """What the command line said about `result`."""
+    result_hidden = Value(False)
+    """Whether the result was taken out of the slices to make way for drawing."""
     uncertainty = NodeRef()
     show_uncertainty = Value(False)
     reference = NodeRef()

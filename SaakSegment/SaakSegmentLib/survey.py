@@ -4,13 +4,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from slicer.i18n import tr as _
 
 from saakscope.errors import InputError
 from saakscope.segment.drawing import BACKGROUND_NAME, UNKNOWN, find_drawing
 from saakscope.segment.planes import Plane, find_planes
 from saakscope.segmentation import Segmentation
 from saakscope.volume import Volume
-from SaakSegmentLib.scan import Scan
+from SaakSegmentLib.scan import Scan, drawn_on
 
 PROPOSED, ACCEPTED, EMPTY = "ProposedSlices", "AcceptedSlices", "EmptySlices"
 """Keys of the planes that are noted on a drawing's node."""
@@ -38,6 +39,8 @@ def survey_drawing(scan: Scan, node: Any) -> Survey:
     except InputError as error:
         return Survey(problem=sentence(str(error).replace(_COMMAND_LINE_ADVICE, "")))
     warnings = tuple(map(sentence, drawing.warnings))
+    if (other := drawn_on(node)) not in (None, scan.image):
+        warnings += (_('This drawing was made on "{name}".').format(name=other.GetName()),)
     return Survey(tuple(painted) if declared else drawing.planes, declared, warnings)
 
 

@@ -4,7 +4,7 @@ from slicer.i18n import tr as _
 
 from saakscope.errors import InputError
 from SaakScopeLib.panel import Panel
-from SaakScopeLib.widgets import ask_save_path, fill_table, show_lines
+from SaakScopeLib.widgets import ask_save_path, fill_table, fit_to_rows, show_lines
 from SaakSegmentLib.slices_tab import MODEL_FILES
 from SaakSegmentLib.survey import sentence
 
@@ -16,8 +16,7 @@ class TrainingTab:
 
     def __init__(self, panel: Panel) -> None:
         self._panel, self._logic = panel, panel.logic
-        widget, self.ui = panel.load_ui("SaakSegmentTraining.ui")
-        panel.ui.tabs.addTab(widget, self.title)
+        self.widget, self.ui = panel.load_ui("SaakSegmentTraining.ui")
         ui = self.ui
         ui.about.text = self.about
         ui.atlasOptions.visible = self.kind == "atlas"
@@ -40,6 +39,7 @@ class TrainingTab:
         if summary and summary.stages:
             rows = [[stage, *(f"{dice:.2f}" for dice in row)] for stage, row in summary.stages]
             fill_table(ui.validationTable, [_("After"), *summary.segments], rows)
+            fit_to_rows(ui.validationTable)
             lines = [
                 _("Cross-validated Dice {dice:.2f} on {count} scans.").format(
                     dice=summary.dice, count=summary.cases

@@ -71,10 +71,10 @@ def time_actions(app, image, truth, slices, preset, scratch, repeats):
     drawn = speed_case.write_drawn(scratch / "drawn.nrrd", image, truth, slices)
     volume, labels = app.load_volume(scan), read_image(drawn)
     panel = app.open("SaakSegment")
-    ui, state = panel.ui, panel.logic.state
+    ui, tab, state = panel.ui, panel.slices.ui, panel.logic.state
     app.choose(ui.imageSelector, volume)
-    app.choose(ui.presetBox, preset)
-    timed("Start drawing", app.click, ui.startButton)
+    app.choose(tab.presetBox, preset)
+    timed("Start drawing", app.click, tab.startButton)
     segments = nodes.describe_segments(state.drawing)
     for value, segment in enumerate(segments, 1):
         app.paint(labels.with_voxels(labels.voxels == value), segment.name)
@@ -82,22 +82,22 @@ def time_actions(app, image, truth, slices, preset, scratch, repeats):
     for _ in range(repeats):
         timed(COMMAND, run_saakscope, "segment", scan, "--labels", drawn, "-o", scratch / "o.nrrd")
         state.result = None
-        timed(SEGMENT, run, ui.segmentButton)
+        timed(SEGMENT, run, tab.segmentButton)
     look()
     for _ in range(repeats):
-        timed("Go to the next slice", app.click, ui.nextButton)
+        timed("Go to the next slice", app.click, tab.nextButton)
         [plane] = [row.plane for row in panel.logic.drawing.rows() if "draft" in row.status]
         corrected = np.zeros(truth.shape, bool)
         corrected[plane.box] = truth[plane.box] == 1
         app.paint(image.with_voxels(corrected), segments[0].name)
         app.wait(CORRECTING_SECONDS)
         app.open("SaakSegment")
-        timed(UPDATE, run, ui.acceptButton, ui.segmentButton)
+        timed(UPDATE, run, tab.acceptButton, tab.segmentButton)
         timed(LOOK, look)
     timed("Show uncertainty", app.click, ui.uncertaintyBox)
     app.choose(ui.referenceSelector, state.drawing)
     timed("Compare", run, ui.compareButton)
-    app.click(ui.segmentButton)
+    app.click(tab.segmentButton)
     app.wait(1)
     timed("Cancel", app.click, panel.job_bar.cancel)
     app.reset()

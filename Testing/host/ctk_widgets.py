@@ -1,5 +1,7 @@
 """Stand-ins for the CTK widgets that the modules use."""
 
+import re
+
 from PySide6 import QtCore, QtWidgets
 from PySide6.QtCore import Property, Qt, Signal
 
@@ -86,8 +88,11 @@ class ctkSliderWidget(QtWidgets.QWidget):
 
 @stand_in("CTK/Libs/Widgets/ctkPathLineEdit.h")
 class ctkPathLineEdit(QtWidgets.QWidget):
+    """Like the real one it reports only a path that has one of its filters' exact suffixes."""
+
     Dirs, Files, Drives, Readable, Writable = 0x01, 0x02, 0x04, 0x10, 0x20
     currentPathChanged = Signal(str)
+    validInputChanged = Signal(bool)
     currentPath = Property(
         str, lambda self: self._edit.text(), lambda self, path: self._edit.setText(path)
     )
@@ -100,7 +105,8 @@ class ctkPathLineEdit(QtWidgets.QWidget):
     def __init__(self, parent=None):
         super().__init__(parent)
         self._edit = QtWidgets.QLineEdit()
-        self._edit.textChanged.connect(self.currentPathChanged)
+        self._valid = False
+        self._edit.textChanged.connect(self._validate)
         row_of(self, self._edit, QtWidgets.QToolButton(text="..."))
 
     def setCurrentPath(self, path):
@@ -108,6 +114,14 @@ class ctkPathLineEdit(QtWidgets.QWidget):
 
     def addCurrentPathToHistory(self):
         pass
+
+    def _validate(self, path):
+        suffixes = re.findall(r"\*(\.\w+)", " ".join(self.nameFilters))
+        was_valid, self._valid = self._valid, bool(path) and path.endswith(tuple(suffixes or [""]))
+        if self._valid:
+            self.currentPathChanged.emit(path)
+        if self._valid != was_valid:
+            self.validInputChanged.emit(self._valid)
 
 
 @stand_in("CTK/Libs/Widgets/ctkMessageBox.h")

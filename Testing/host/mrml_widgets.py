@@ -43,10 +43,12 @@ class qMRMLNodeComboBox(QtWidgets.QWidget):
     _signals: ClassVar = {
         "currentNodeChanged(vtkMRMLNode*)": "_node_changed",
         "currentNodeChanged(bool)": "_validity_changed",
+        "nodeActivated(vtkMRMLNode*)": "_activated",
         "nodeAddedByUser(vtkMRMLNode*)": "_added_by_user",
     }
     _node_changed = Signal(object)
     _validity_changed = Signal(bool)
+    _activated = Signal(object)
     _added_by_user = Signal(object)
 
     addEnabled = stored_property(bool, "addEnabled", True)

@@ -185,6 +185,9 @@ class Proxy(metaclass=Wrapper):
     def __eq__(self, other):
         return self is other or bool(self._q == unwrap(other))
 
+    def __bool__(self):
+        return Shiboken.isValid(self._q)
+
     def __hash__(self):
         return hash(self._q)
 

@@ -38,6 +38,8 @@ class qMRMLSegmentEditorWidget(qMRMLWidget):
 
     def setSegmentationNode(self, node):
         self.mrmlSegmentEditorNode()
+        if node is not self.segmentationNode():
+            self._effect = ""
         self._logic.SetSegmentationNode(node)
 
     def setSourceVolumeNode(self, node):
@@ -70,6 +72,7 @@ class SegmentEditorWidget(ScriptedLoadableModuleWidget):
     def setup(self):
         self.editor = wrap(qMRMLSegmentEditorWidget())
         unwrap(self.layout).addWidget(QtWidgets.QLabel("Slicer's Segment Editor"))
+        unwrap(self.layout).addStretch()
 
     def enter(self):
         # The real one makes a segmentation when the scene has none.
@@ -77,6 +80,9 @@ class SegmentEditorWidget(ScriptedLoadableModuleWidget):
             kind, scene = "vtkMRMLSegmentationNode", slicer.mrmlScene
             node = scene.GetFirstNodeByClass(kind) or scene.AddNewNodeByClass(kind)
             self.editor.setSegmentationNode(node)
+
+    def exit(self):
+        self.editor.setActiveEffectByName("")
 
     def cleanup(self):
         logic = unwrap(self.editor)._logic

@@ -54,6 +54,7 @@ class User:
         if isinstance(target, mrml_widgets.qMRMLNodeComboBox):
             assert choice in target._nodes or (choice is None and target.noneEnabled), "not offered"
             target.setCurrentNode(choice)
+            target._activated.emit(choice)
         elif isinstance(target, QtWidgets.QAbstractItemView):
             self.click_row(widget, _index([row[0] for row in self.rows(widget)], choice))
         else:

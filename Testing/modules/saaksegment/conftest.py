@@ -54,5 +54,5 @@ def panel(app, balls):
 def drawn(app, panel, balls):
     """The panel with three axial slices drawn."""
     node = nodes.segmentation_to_node(balls.drawn(), "drawing", panel.logic.state.image)
-    app.choose(panel.ui.drawingSelector, node)
+    app.choose(panel.slices.ui.drawingSelector, node)
     return panel

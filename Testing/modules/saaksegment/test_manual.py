@@ -14,7 +14,7 @@ def test_the_sample_scene_opens_with_its_result_and_draft(app):
     slicer.util.loadScene(str(ROOT / "Testing" / "samples" / "saaksegment-1.mrb"), {})
     panel = app.open("SaakSegment")
     assert panel.logic.state.node.GetParameter("StateVersion") == "1"
-    states = sorted(row[1] for row in app.rows(panel.ui.slicesTable))
+    states = sorted(row[1] for row in app.rows(panel.slices.ui.slicesTable))
     assert states == ["draft, not accepted", "drawn", "drawn", "drawn"]
     assert [row[0] for row in app.rows(panel.ui.resultTable)] == ["soft tissue", "bone"]
-    assert panel.ui.segmentButton.text == "Update"
+    assert panel.slices.ui.segmentButton.text == "Update"

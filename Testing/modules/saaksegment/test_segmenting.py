@@ -17,7 +17,7 @@ from SaakScopeLib import nodes, views
 
 
 def segment(app, panel):
-    app.click(panel.ui.segmentButton)
+    app.click(panel.slices.ui.segmentButton)
     app.wait_for_job(panel)
     return panel.logic.state.result
 
@@ -34,9 +34,9 @@ def test_the_nasal_ct_from_loading_to_a_reopened_scene_equals_the_command_line(
 
     app.load_volume(scan)
     panel = app.open("SaakSegment")
-    app.choose(panel.ui.presetBox, "Nasal airway")
-    app.choose(panel.ui.planeBox, "axial")
-    app.click(panel.ui.startButton)
+    app.choose(panel.slices.ui.presetBox, "Nasal airway")
+    app.choose(panel.slices.ui.planeBox, "axial")
+    app.click(panel.slices.ui.startButton)
     for value, found in enumerate(nodes.describe_segments(app.editor.segmentationNode()), 1):
         app.paint(truth.with_voxels(drawn == value), found.name)
     segment(app, app.open("SaakSegment"))
@@ -99,7 +99,7 @@ def test_the_next_slice_is_prefilled_corrected_accepted_and_updates_the_result(
 ):
     state = drawn.logic.state
     first = balls.labels_of(segment(app, drawn))
-    app.click(drawn.ui.nextButton)
+    app.click(drawn.slices.ui.nextButton)
     [plane] = [row.plane for row in drawn.logic.drawing.rows() if row.status != "drawn"]
     prefilled = balls.labels_of(app.editor.segmentationNode())
     np.testing.assert_array_equal(plane.of(prefilled), plane.of(first))
@@ -111,9 +111,10 @@ def test_the_next_slice_is_prefilled_corrected_accepted_and_updates_the_result(
     app.save_and_reopen(tmp_path)
     app.open("SaakSegment")
     assert plane not in drawn.logic.drawing.survey().painted
-    app.click(drawn.ui.acceptButton)
-    assert drawn.ui.nextNeeds.text == "Update the result first."
-    assert drawn.ui.segmentButton.text == "Update"
+    assert drawn.slices.ui.segmentNeeds.text == "Accept or discard the draft first."
+    app.click(drawn.slices.ui.acceptButton)
+    assert drawn.slices.ui.nextNeeds.text == "Update the result first."
+    assert drawn.slices.ui.segmentButton.text == "Update"
     result = state.result
     assert segment(app, drawn) is result
     assert (balls.labels_of(result)[correction] == 40).all()
@@ -150,7 +151,7 @@ def test_the_result_is_right_in_world_space(app, drawn, balls, case):
 
 
 def test_a_region_limits_the_result(app, drawn, balls):
-    roi = drawn.ui.roiSelector.addNode()
+    roi = drawn.slices.ui.roiSelector.addNode()
     roi.SetCenter(*balls.image.to_world((16, 20, 12)))
     roi.SetSize(24, 100, 100)
     labels = balls.labels_of(segment(app, drawn))
@@ -161,14 +162,14 @@ def test_a_region_limits_the_result(app, drawn, balls):
 def test_a_saved_model_segments_another_scan_into_a_new_node(app, drawn, balls, tmp_path):
     drawn.logic.state.image.SetName("patient name")
     app.answer(model := tmp_path / "mödel 1.saak")
-    app.click(drawn.ui.saveButton)
+    app.click(drawn.slices.ui.saveButton)
     app.wait_for_job(drawn)
     first = drawn.logic.state.result
-    assert drawn.ui.modelPath.currentPath == str(model)
+    assert drawn.slices.ui.modelPath.currentPath == str(model)
     assert not re.search("patient name|temporary", str(read_model(model).info))
     other = balls.image.with_voxels(np.roll(balls.image.voxels, 5, axis=2))
     app.choose(drawn.ui.imageSelector, nodes.volume_to_node(other, "other"))
-    app.click(drawn.ui.applyButton)
+    app.click(drawn.slices.ui.applyButton)
     app.wait_for_job(drawn)
     labels = balls.labels_of(drawn.logic.state.result)
     assert dice(labels == 40, np.roll(balls.truth, 5, axis=2) == 40) > 0.9
@@ -176,26 +177,26 @@ def test_a_saved_model_segments_another_scan_into_a_new_node(app, drawn, balls, 
 
 
 def test_a_file_that_is_no_model_is_named_beside_the_button(app, panel, balls, tmp_path):
-    app.enter(panel.ui.modelPath, path := tmp_path / "drawn.seg.nrrd")
-    assert panel.ui.applyNeeds.text == f"There is no file {path}."
+    app.enter(panel.slices.ui.modelPath, path := tmp_path / "drawn.seg.nrrd")
+    assert panel.slices.ui.applyNeeds.text == f"There is no file {path}."
     write_segmentation(path, balls.drawn())
     panel.logic.changed.emit()
-    assert panel.ui.applyNeeds.text.startswith(f"{path}: ")
-    assert not panel.ui.applyButton.enabled
+    assert panel.slices.ui.applyNeeds.text.startswith(f"{path}: ")
+    assert not panel.slices.ui.applyButton.enabled
 
 
 def test_closing_the_scene_during_a_run_drops_everything_and_the_next_run_works(app, drawn):
-    app.click(drawn.ui.segmentButton)
+    app.click(drawn.slices.ui.segmentButton)
     app.close_scene()
     assert not drawn.logic.busy
-    assert drawn.ui.segmentNeeds.text == "Choose a volume."
+    assert drawn.slices.ui.segmentNeeds.text == "Choose a volume."
     assert not slicer.util.getNodesByClass("vtkMRMLSegmentationNode")
     app.run_snippets("docs/install.md")  # The self-test.
     assert len(app.rows(drawn.ui.resultTable)) == 5
 
 
 def test_inputs_deleted_during_a_run_do_not_lose_the_result(app, drawn, balls):
-    app.click(drawn.ui.segmentButton)
+    app.click(drawn.slices.ui.segmentButton)
     slicer.mrmlScene.RemoveNode(drawn.logic.state.drawing)
     slicer.mrmlScene.RemoveNode(drawn.logic.state.image)
     app.wait_for_job(drawn)
@@ -206,4 +207,4 @@ def test_sample_data_lists_the_example(app):
     app.load_sample("Generated sinus CT with drawn slices")
     panel = slicer.util.getModuleWidget("SaakSegment")
     assert app.module == "SaakSegment"
-    assert [row[1] for row in app.rows(panel.ui.slicesTable)] == ["drawn"] * 6
+    assert [row[1] for row in app.rows(panel.slices.ui.slicesTable)] == ["drawn"] * 6

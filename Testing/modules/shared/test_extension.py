@@ -29,6 +29,9 @@ SLICER_CONFIG = """
 set(Slicer_USE_FILE ${CMAKE_CURRENT_LIST_DIR}/nothing.cmake)
 set(Slicer_EXTENSION_GENERATE_CONFIG ${Slicer_USE_FILE})
 set(Slicer_EXTENSION_CPACK ${Slicer_USE_FILE})
+if(EXTENSION_DESCRIPTION MATCHES ";" OR NOT EXISTS "${EXTENSION_LICENSE_FILE}")
+  message(FATAL_ERROR "Slicer would cut the description, or package its own licence")
+endif()
 function(slicerMacroBuildScriptedModule)
   cmake_parse_arguments(MY "" NAME "SCRIPTS;RESOURCES" ${ARGN})
   foreach(file ${MY_SCRIPTS} ${MY_RESOURCES})
@@ -51,6 +54,18 @@ app = user.User(application.start(Path(sys.argv[1])))
 with faults.collecting():
     for name in sys.argv[2:]:
         app.open(name)
+    import numpy
+    from saakscope.volume import Volume
+    from SaakScopeLib import nodes
+    ct = numpy.where(numpy.indices((9, 9, 9))[0] > 4, 40, -1000)
+    nodes.volume_to_node(Volume.from_spacing(ct), "ct")
+    panel = app.open("SaakSegment")
+    panel.logic.state.slice_count = 2
+    app.click(panel.slices.ui.startButton)
+    app.click(panel.guide.threshold)
+    app.click(panel.guide.back)
+    app.click(panel.slices.ui.acceptButton)
+    assert panel.slices.ui.segmentButton.enabled
     app.quit()
 print(sys.modules["saakscope"].__file__)
 """
@@ -94,7 +109,7 @@ def test_cmake_installs_every_file_of_every_module(built):
     assert any(path.suffix == ".html" for path in in_tree)
 
 
-def test_the_built_extension_opens_with_only_what_slicer_bundles(built):
+def test_the_built_extension_opens_and_draws_with_only_what_slicer_bundles(built):
     done = subprocess.run(
         [sys.executable, "-c", OPEN_EVERY_PANEL, built, *MODULES],
         env={**os.environ, "PYTHONPATH": str(ROOT / "Testing")},

@@ -39,7 +39,8 @@ def test_the_first_click_asks_then_installs_with_all_else_held(app, pip):
     app.click(panel.ui.exampleButton)
     assert "scikit-learn" in app.take_message()
     [(arguments, constraints)] = pip
-    assert [arguments[0], *arguments[2:]] == ["--constraint", "scikit-learn>=1.5"]
+    assert arguments[0] == "--constraint"
+    assert arguments[2:] == ["--only-binary=:all:", "scikit-learn>=1.5"]
     assert {f"{name}=={metadata.version(name)}" for name in BUNDLED} <= set(constraints.split())
     assert "scikit-learn" not in constraints
     assert panel.logic.state.image
@@ -64,6 +65,18 @@ def test_a_failing_pip_is_reported(app, pip, monkeypatch):
     app.click(app.open("SaakSegment").ui.exampleButton)
     app.take_message()
     assert "Could not install scikit-learn" in app.take_message()
+
+
+def test_a_click_while_pip_runs_starts_no_second_pip(app, pip, monkeypatch):
+    panel, calls = app.open("SaakSegment"), []
+    monkeypatch.setattr(
+        slicer.util, "pip_install", lambda _: calls.append(app.click(panel.ui.exampleButton))
+    )
+    app.answer(True)
+    install.ensure_packages()
+    app.take_message()
+    assert "still being installed" in app.take_message()
+    assert len(calls) == 1
 
 
 def test_the_list_equals_the_packages_dependencies_less_what_slicer_bundles():

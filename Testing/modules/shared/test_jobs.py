@@ -43,13 +43,15 @@ def command(tmp_path, monkeypatch):
 
 
 def leftovers():
-    """Temporary files, and processes that name the folder in their arguments."""
+    """Temporary files, and jobs that have this host's launcher on their path."""
     folder = slicer.app.temporaryPath
+    launcher = bytes(Path(folder).parent)
     processes = []
-    for arguments in Path("/proc").glob("[0-9]*/cmdline"):
+    for process in Path("/proc").glob("[0-9]*"):
         try:
-            if folder.encode() in arguments.read_bytes():
-                processes.append(arguments.parent.name)
+            is_job = b"SaakScopeLib.standby" in (process / "cmdline").read_bytes()
+            if is_job and launcher in (process / "environ").read_bytes():
+                processes.append(process.name)
         except OSError:
             continue
     return [*Path(folder).glob("saakscope-*"), *processes]
@@ -91,6 +93,7 @@ def test_a_flood_of_output_is_bounded_and_the_window_stays_alive(app, panel, com
     command(
         "sys.stderr.write('progress: 0.500 Busy\\nchatter\\n' * 100_000)",
         "sys.stderr.flush(); time.sleep(0.2); print('{\"answer\": 42}')",
+        "print('a library says goodbye')",
     )
     results, updates, ticks, timer = [], [], [], qt.QTimer()
     timer.connect("timeout()", lambda: ticks.append(time.monotonic()))
@@ -134,17 +137,24 @@ def test_a_process_that_was_got_ready_runs_the_next_job_or_ends_with_the_scene(
 ):
     path, results = tmp_path / "é.seg.nrrd", []
     write_segmentation(path, Segmentation.from_labels(Volume.from_spacing(np.ones((3, 3, 3), int))))
-    # The absent module's name lets `leftovers` find the process.
-    panel.logic.launcher.get_ready("saakscope.scores", f"absent.{slicer.app.temporaryPath}")
+    panel.logic.launcher.get_ready("saakscope.scores", "not_installed_yet")
     app.wait_until(lambda: len(leftovers()) == 2)
     job = panel.logic.start_job(lambda _: ["compare", path, path], lambda r, _: results.append(r))
     job.wait()
     assert results[0]["mean_dice"] == 1
     assert not leftovers()
-    panel.logic.launcher.get_ready(f"absent.{slicer.app.temporaryPath}")
+    panel.logic.launcher.get_ready()
     app.wait_until(lambda: len(leftovers()) == 2)
     app.close_scene()
     app.wait_until(lambda: not leftovers())
+
+
+def test_a_job_keeps_no_read_pending_on_its_standard_input(panel, command):
+    # On Windows such a read makes the first import of numpy or scipy wait for ever.
+    command("import stat", "print('{\"pipe\": %d}' % stat.S_ISFIFO(os.fstat(0).st_mode))")
+    results = []
+    panel.logic.start_job(lambda folder: [], lambda result, _: results.append(result)).wait()
+    assert results == [{"pipe": 0}]
 
 
 def test_a_killed_job_says_so(app, panel, command):
