@@ -47,4 +47,11 @@ def create_scene(home, temporary):
         logic.SetMRMLApplicationLogic(application)
         application.SetModuleLogic(name, logic)
         logic.SetMRMLScene(scene)
+
+    def resolve_hierarchy(*event):
+        """As qSlicerSubjectHierarchyPluginLogic does, or one scene's items end up in the next."""
+        slicer.vtkMRMLSubjectHierarchyNode.ResolveSubjectHierarchy(scene)
+
+    for event in (scene.EndCloseEvent, scene.EndImportEvent):
+        scene.AddObserver(event, resolve_hierarchy)
     return scene, application, logics
