@@ -190,6 +190,7 @@ class qMRMLVirtualRealityView(QtWidgets.QWidget):
         self._backend = self._node.GetXRBackend()
         self._style_settings = {"grab": True, "dolly": True}
         self._renderer = vtk.vtkRenderer()
+        self._renderer.GetCullers().RemoveAllItems()
         for *position, intensity in (
             (0, 1, 0, 1),
             (0.8, -0.2, 0, 0.8),
@@ -330,13 +331,26 @@ class Hardware:
         self.release(event)
 
     def eyes(self, size=120):
-        """The left and right eye's pictures, from the window's matrix and the camera's range."""
+        """The left and right eye's pictures, from the window's matrix and the camera's range.
+
+        As with VTK's headset cameras, the range is in the world's units but shading is in metres.
+        """
         window, camera = self.view.renderWindow(), self.renderer.GetActiveCamera()
         window.SetSize(size, size)
         camera.SetViewAngle(FIELD_OF_VIEW)
+        camera.SetModelTransformMatrix(np.linalg.inv(self.placement).ravel().tolist())
+
+        def scale_range(factor):
+            camera.SetClippingRange(np.multiply(camera.GetClippingRange(), factor))
+
+        scale, observe = window.GetPhysicalScale(), self.renderer.AddObserver
+        tags = [
+            observe("StartEvent", lambda *event: scale_range(1 / scale), -1.0),
+            observe("EndEvent", lambda *event: scale_range(scale)),
+        ]
         pictures = []
         for side in (-1, 1):
-            eye = self.placement @ self.devices["HMD"] @ pose((side * EYE_GAP_M / 2, 0, 0))
+            eye = self.devices["HMD"] @ pose((side * EYE_GAP_M / 2, 0, 0))
             camera.SetPosition(eye[:3, 3])
             camera.SetFocalPoint(eye[:3, 3] - eye[:3, 2])
             camera.SetViewUp(eye[:3, 1])
@@ -347,6 +361,8 @@ class Hardware:
             grab.Update()
             pixels = vtk_to_numpy(grab.GetOutput().GetPointData().GetScalars())
             pictures.append(pixels.reshape(size, size, 3)[::-1].copy())
+        for tag in tags:
+            self.renderer.RemoveObserver(tag)
         return pictures
 
     def _publish(self, device):

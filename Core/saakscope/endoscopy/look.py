@@ -14,6 +14,7 @@ from vtkmodules.vtkFiltersSources import vtkDiskSource
 from vtkmodules.vtkRenderingCore import (
     vtkActor,
     vtkActor2D,
+    vtkCamera,
     vtkLight,
     vtkPolyDataMapper,
     vtkPolyDataMapper2D,
@@ -54,15 +55,17 @@ MUCOSA = Material((0.93, 0.5, 0.45), ambient=0.14, diffuse=0.9, specular=0.6, po
 BONE = Material((0.93, 0.87, 0.72), ambient=0.14, diffuse=0.8, specular=0.12, power=20)
 
 
-def wall_actor(mesh: vtkPolyData, material: Material = MUCOSA) -> vtkActor:
-    """An actor for a wall with point normals, visible from both sides."""
+def wall_actor(
+    mesh: vtkPolyData, material: Material = MUCOSA, view_unit_mm: float = 1.0
+) -> vtkActor:
+    """An actor for a wall with point normals, visible from both sides. See `TipLight` too."""
     mapper = vtkPolyDataMapper()
     mapper.SetInputData(mesh)
     mapper.ScalarVisibilityOff()
     actor = vtkActor()
     actor.SetMapper(mapper)
     material.apply(actor.GetProperty())
-    update_glints(actor)
+    update_glints(actor, view_unit_mm)
     return actor
 
 
@@ -87,9 +90,13 @@ _OFFSETS = np.array([lamp.offset for lamp in _LAMPS])
 
 
 class TipLight:
-    """Takes over a renderer's lighting until `remove` is called."""
+    """Takes over a renderer's lighting until `remove` is called.
 
-    def __init__(self, renderer: vtkRenderer) -> None:
+    VTK shades in the camera's own units. A headset's are metres of the room, each of which is
+    `view_unit_mm` of the patient.
+    """
+
+    def __init__(self, renderer: vtkRenderer, view_unit_mm: float = 1.0) -> None:
         self._renderer = renderer
         self._replaced = list(renderer.GetLights())
         renderer.RemoveAllLights()
@@ -97,7 +104,7 @@ class TipLight:
         for light, lamp in zip(self._lights, _LAMPS, strict=True):
             light.PositionalOn()
             light.SetConeAngle(180)
-            light.SetAttenuationValues(1, 0, lamp.halving_mm**-2)
+            light.SetAttenuationValues(1, 0, (view_unit_mm / lamp.halving_mm) ** 2)
             light.SetDiffuseColor([lamp.glow] * 3)
             light.SetSpecularColor([lamp.glint] * 3)
             renderer.AddLight(light)
@@ -125,6 +132,7 @@ class Eyepiece:
         self._optics = Optics()
         self._view: Pose | None = None
         self._fitted: object = None
+        self._aimed: object = None
         self._ring = vtkDiskSource()
         self._ring.SetCircumferentialResolution(128)
         mapper = vtkPolyDataMapper2D()
@@ -149,10 +157,7 @@ class Eyepiece:
         """Set up the next picture. The caller renders it."""
         view = self._view = optics.view(shaft)
         self._optics = optics
-        camera = self._renderer.GetActiveCamera()
-        camera.SetPosition(view.position.tolist())
-        camera.SetFocalPoint((view.position + 10 * view.forward).tolist())
-        camera.SetViewUp(view.up.tolist())
+        self._aim(view)
         self._light.place(view, optics.brightness)
         self._fit()
 
@@ -170,11 +175,22 @@ class Eyepiece:
         for prop in self._props:
             self._renderer.RemoveViewProp(prop)
 
+    def _aim(self, view: Pose) -> None:
+        camera = self._renderer.GetActiveCamera()
+        camera.SetPosition(view.position.tolist())
+        camera.SetFocalPoint((view.position + 10 * view.forward).tolist())
+        camera.SetViewUp(view.up.tolist())
+        self._aimed = _placement(camera)
+
     def _before_render(self, *_: Any) -> None:
         radius = self._fit()
         if self._view is None or not radius:
             return
-        self._renderer.GetActiveCamera().SetClippingRange(CLIPPING_RANGE)
+        camera = self._renderer.GetActiveCamera()
+        # A view's own buttons can move the camera, which would make the side marks lie.
+        if _placement(camera) != self._aimed:
+            self._aim(self._view)
+        camera.SetClippingRange(CLIPPING_RANGE)
         x, y = self._mask.GetPosition()
         for label, mark in zip(self._marks, side_marks(self._view), strict=True):
             label.SetInput(mark.text)
@@ -195,6 +211,10 @@ class Eyepiece:
                 label.GetTextProperty().SetFontSize(max(round(radius / 11), 11))
             self._fitted = (width, height, self._optics, camera.GetViewAngle())
         return float(radius)
+
+
+def _placement(camera: vtkCamera) -> object:
+    return camera.GetPosition(), camera.GetFocalPoint(), camera.GetViewUp()
 
 
 def _label() -> vtkTextActor:

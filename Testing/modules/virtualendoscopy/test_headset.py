@@ -11,6 +11,7 @@ import slicer
 
 from host.pythonqt import wrap
 from host.virtual_reality import (
+    FIELD_OF_VIEW,
     NEWER_EVENTS,
     SOURCES,
     Hardware,
@@ -20,6 +21,7 @@ from host.virtual_reality import (
 )
 from saakscope.endoscopy.planner import plan_route
 from saakscope.endoscopy.preparation import prepare
+from saakscope.endoscopy.scope import Pose
 from saakscope.volume import Volume
 from SaakScopeLib.nodes import points_to_node, volume_to_node
 from VirtualEndoscopyLib.sections.headset import HeadsetSection
@@ -121,6 +123,23 @@ def test_both_eyes_see_the_lit_walls_of_a_2_mm_passage_from_its_start(app, in_tu
         assert mucosa(left).mean() > 0.97
         assert mucosa(right).mean() > 0.97
         assert (left != right).any()
+
+
+def test_the_light_falls_off_in_the_headset_as_on_the_desktop(app, flown, vr, frames):
+    vr.devices = {"HMD": pose((0, 1.6, 0))}
+    flown.logic.state.round_image, flown.logic.state.field_of_view = False, float(FIELD_OF_VIEW)
+    enter(app, flown, frames)
+    flown.logic.scope.jump(Pose.upright(flown.logic.route.at(35)))
+    frames(2)
+    flown.logic.scope.jump(Pose.from_matrix(vr.in_world()))
+
+    def redness_ahead(picture):
+        y, x = np.array(picture.shape[:2]) // 2
+        half = min(x, y) // 8
+        return picture[y - half : y + half, x - half : x + half, 0].mean()
+
+    desktop = redness_ahead(app.view("Endoscope").image())
+    assert np.mean([redness_ahead(eye) for eye in vr.eyes()]) == pytest.approx(desktop, rel=0.1)
 
 
 def test_the_scale_and_near_plane_come_back_after_slicervr_resets_them(app, in_tube, vr, frames):

@@ -8,6 +8,7 @@ import numpy as np
 import vtk
 from scipy.spatial.transform import Rotation
 
+from saakscope.endoscopy import ride
 from saakscope.endoscopy.look import BONE, MUCOSA, Material, TipLight, wall_actor
 from saakscope.endoscopy.scope import Pose
 from saakscope.volume import Array
@@ -38,11 +39,12 @@ class Stage:
     def __init__(self, logic: VirtualEndoscopyLogic, renderer: Any, inside: bool) -> None:
         assert logic.anatomy
         self._logic, self._renderer = logic, renderer
-        self._light = TipLight(renderer) if inside else None
+        metre = 1000 / (ride.RIDE_MAGNIFICATION if inside else ride.HAND_MAGNIFICATION)
+        self._light = TipLight(renderer, metre) if inside else None
         self._screen = _DASHBOARD if inside else _WALL_SCREEN
         self.monitor = Monitor(logic.anatomy.ct)
         self._models = {
-            name: wall_actor(vtk.vtkPolyData(), material)
+            name: wall_actor(vtk.vtkPolyData(), material, metre)
             for name, material in (("soft_tissue", MUCOSA), ("bone", BONE), ("scope", _SHAFT))
         }
         for wall in ("soft_tissue", "bone"):
