@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import qt
 import slicer
 from slicer.i18n import tr as _
 from slicer.ScriptedLoadableModule import ScriptedLoadableModule, ScriptedLoadableModuleTest
@@ -31,7 +32,9 @@ class VirtualEndoscopy(ScriptedLoadableModule):
             ),
             example=_("Generated sinus CT with a route"),
         )
-        # A saved scene may ask for the layout before the module has been opened.
+        # A saved scene may ask for the layout before the module has been opened. The timer is
+        # for a module that is added once Slicer is running.
+        qt.QTimer.singleShot(0, register_layout)
         slicer.app.connect("startupCompleted()", register_layout)
 
 

@@ -48,7 +48,7 @@ class Export(Part):
             raise InputError(self.missing())
         plan = self.logic.notes.plan
         plan.route, plan.margin = self.logic.route, state.margin
-        if (shaver := self.logic.rehearsal.shaver) and shaver.can_undo:
+        if self.logic.rehearsal.shaved:
             notice = _("tissue was removed in a rehearsal, so this is not the nose as scanned")
             anatomy = replace(anatomy, warnings=(*anatomy.warnings, notice))
         destination = Path(folder).absolute()

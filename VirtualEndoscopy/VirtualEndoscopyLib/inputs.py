@@ -52,6 +52,14 @@ def _point_arguments(flags: list[str], points: Array) -> list[object]:
     ]
 
 
+def left_behind(segmentation: Any, last_scan: Any, image: Any) -> bool:
+    """Whether a segmentation went with the last CT, and so must not overrule the new one."""
+    if segmentation is None or segmentation is last_scan:
+        return False
+    role = segmentation.GetReferenceImageGeometryReferenceRole()
+    return segmentation.GetNodeReference(role) is not image
+
+
 def fingerprint(*nodes: Any) -> tuple[object, ...]:
     """A value that changes when the content or place of these nodes does, but not their display."""
     return tuple(node and (node.GetID(), _content(node), _parents(node)) for node in nodes)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -143,13 +145,14 @@ class VirtualEndoscopyLogic(ModuleLogic[EndoscopyState]):
             return _("Pick a start and a target, or draw a curve.")
         return ""
 
-    def use_anatomy(self, anatomy: Anatomy, rebuild_walls: bool = True) -> None:
-        """Fly, measure, plan and export on another anatomy, such as an edited copy."""
-        if rebuild_walls:
-            self._show(anatomy, self.route)
-        else:
-            self.anatomy = anatomy
-            self.changed.emit()
+    def replace_route(self) -> None:
+        """The route no longer fits the anatomy: plan it again or, failing that, drop it."""
+        assert self.anatomy
+        route = None
+        if not self.missing_for_route():
+            with suppress(InputError):
+                route = self._route_through(self.anatomy, self.points.positions())
+        self._show(self.anatomy, route)
 
     def use_optics(self, optics: Optics) -> None:
         """Look through these optics until the state next changes; set its fields to keep them."""
@@ -212,6 +215,8 @@ class VirtualEndoscopyLogic(ModuleLogic[EndoscopyState]):
                 route, walls = self._route_through(anatomy, points), None
             self._prepared_from = source
             self._show(anatomy, route, walls)
+            if route and self.rehearsal.shaved:  # The job knew only the nose as scanned.
+                self.replace_route()
             self.scope.restore(pose) if pose else self.scope.go_to_start()
 
         return self.start_job(prepare, finish, allowed=(0, 3))
@@ -228,12 +233,14 @@ class VirtualEndoscopyLogic(ModuleLogic[EndoscopyState]):
         self.scope.pause()
         self.anatomy, self.route = anatomy.with_risks(self.risks.structures()), route
         self.scope.use_route(route)
-        self.notes.keep_route(route)
-        self.views.show(frame=first)
-        self.models.show_walls(walls)
-        self.measure()
+        with ThreadPoolExecutor(1) as second_core:
+            measuring = second_core.submit(measure_route, self.anatomy, route) if route else None
+            self.views.show(frame=first)
+            self.models.show_walls(walls)
+        self.profile = measuring.result() if measuring else None
+        self.measured.emit()
         self.rebuilt.emit()
-        self.changed.emit()
+        self.notes.keep_route(route)
 
     def _put_case_away(self) -> None:
         if self.job:
@@ -244,9 +251,11 @@ class VirtualEndoscopyLogic(ModuleLogic[EndoscopyState]):
     def _apply_state(self) -> None:
         state = self.state
         if self.scan is not self._scan:
-            had_one, self._scan = self._scan is not None, self.scan
-            if had_one:
+            left, self._scan = self._scan, self.scan
+            if left:
                 self._put_case_away()
+                if state.image and inputs.left_behind(state.segmentation, left, state.image):
+                    state.segmentation = None
                 self.leaving_scan.emit()
         lens = (ANGLES[state.lens], state.rotation, state.field_of_view)
         self.use_optics(Optics(*lens, state.round_image, state.brightness))

@@ -7,7 +7,7 @@ shown, or exported, with another patient.
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,7 @@ from SaakScopeLib.nodes import new_node
 from VirtualEndoscopyLib.part import Part
 
 _SCAN_ROLE = "VirtualEndoscopyScan"
+_UNREADABLE_ROLE = "UnreadablePlan"
 
 
 class Notes(Part):
@@ -43,9 +44,23 @@ class Notes(Part):
 
     @property
     def plan(self) -> Plan:
-        """A copy of the chosen scan's plan."""
+        """A copy of the chosen scan's plan; a blank one if there is a `problem` in reading it."""
+        with suppress(InputError):
+            return _read(self.node)
+        return Plan()
+
+    @property
+    def problem(self) -> str:
+        """What to tell the user while a plan that can't be read is in the scene."""
         node = self.node
-        return Plan.from_json(node.GetText()) if node and node.GetText() else Plan()
+        for holder in (node, node and node.GetNodeReference(_UNREADABLE_ROLE)):
+            try:
+                _read(holder)
+            except InputError as error:
+                return _(
+                    'The bookmarks and checklist in the text node "{name}" are not shown: {cause}.'
+                ).format(name=holder.GetName(), cause=error)
+        return ""
 
     def keep_route(self, route: Route | None) -> None:
         with self._editing() as plan:
@@ -87,7 +102,19 @@ class Notes(Part):
 
     @contextmanager
     def _editing(self) -> Iterator[Plan]:
-        node, plan = self.made_node(), self.plan
+        node = self.made_node()
+        try:
+            plan, unreadable = _read(node), ""
+        except InputError:
+            plan, unreadable = Plan(), node.GetText()
         yield plan
+        if unreadable:  # It may still be mended by hand, or be read by a newer version.
+            kept = new_node("vtkMRMLTextNode", _("Unreadable endoscopy plan"))
+            kept.SetText(unreadable)
+            node.SetNodeReferenceID(_UNREADABLE_ROLE, kept.GetID())
         node.SetText(plan.to_json())
         self.logic.changed.emit()
+
+
+def _read(node: Any) -> Plan:
+    return Plan.from_json(node.GetText()) if node and node.GetText() else Plan()

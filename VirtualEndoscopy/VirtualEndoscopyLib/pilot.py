@@ -248,6 +248,7 @@ class Pilot(Part):
         field = self.logic.anatomy.field
         # All on one grid, and with the indices found once: this runs several times in a frame.
         index = field.to_index(points).T
-        values = ndimage.map_coordinates(field.voxels, index, order=1, cval=0, prefilter=False)
-        blanked = ndimage.map_coordinates(self.logic.anatomy.blanked.voxels, index, order=0)
+        values, blanked = np.empty((2, len(points)))
+        ndimage.map_coordinates(field.voxels, index, values, order=1, cval=0, prefilter=False)
+        ndimage.map_coordinates(self.logic.anatomy.blanked.voxels, index, blanked, order=0)
         return np.where(blanked, WALL, WALL - _STANDOFF_HU - values)

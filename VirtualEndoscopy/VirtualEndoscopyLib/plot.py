@@ -19,6 +19,8 @@ _ALONG, _RADIUS = "Distance (mm)", "Clearance (mm)"
 _LOW, _HIGH = "Wall 100 HU lower (mm)", "Wall 100 HU higher (mm)"
 _MARKER_COLUMNS = ("Narrowest at", "Narrowest", "Scope at", "Scope")
 _SERIES_COUNT = 5
+_MARKER_STEP = 0.01
+"""The share of the route that a moving scope must cover before its line follows."""
 _LINE, _RANGE = (0.1, 0.3, 0.65), (0.62, 0.72, 0.86)
 
 
@@ -27,6 +29,7 @@ class ClearancePlot(Part):
         super().__init__(logic)
         logic.measured.connect(self._draw)
         logic.scope.followed.connect(self._mark_scope)
+        logic.scope.settled.connect(self._mark_scope)
         logic.leaving_scan.connect(self._remove)
 
     def _draw(self) -> None:
@@ -80,6 +83,11 @@ class ClearancePlot(Part):
             return
         table = node.GetTable()
         height = float(profile.clearance_high.max()) if scope.on_route else 0.0
+        # Slicer sets up the whole plot again on each change.
+        slack = _MARKER_STEP * profile.distance[-1] if scope.under_way else 0.0
+        moved = abs(table.GetColumn(2).GetValue(0) - scope.distance)
+        if moved < slack and bool(table.GetColumn(3).GetValue(1)) == scope.on_route:
+            return
         for column, values in ((2, (scope.distance, scope.distance)), (3, (0.0, height))):
             array = table.GetColumn(column)
             for row, value in enumerate(values):

@@ -2,18 +2,24 @@
 
 from __future__ import annotations
 
+import math
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from saakscope.endoscopy.measures import CrossSection, clearance, cross_section
-from saakscope.endoscopy.proximity import Proximity, proximity
+from saakscope.endoscopy.proximity import Proximity
 from saakscope.endoscopy.reach import Reach, straight_reach
+from saakscope.endoscopy.structures import Structure
+from saakscope.volume import Array
 from SaakScopeLib.events import Event
 from VirtualEndoscopyLib.part import Part
 
 if TYPE_CHECKING:
     from VirtualEndoscopyLib.logic import VirtualEndoscopyLogic
+
+_ROUGHNESS_MM = 1.5
+"""How much more than the tip has moved a distance may change, as a segment is made of voxels."""
 
 
 class Readings(Part):
@@ -29,6 +35,11 @@ class Readings(Part):
         logic.forgetting.connect(self._forget)
 
     def _forget(self) -> None:
+        self._known: dict[Structure, tuple[list[float], float]] = {}
+        """For each segment at risk, where its distance was last measured, and that distance."""
+        self._clear()
+
+    def _clear(self) -> None:
         self.proximity: Proximity | None = None
         self.clearance: float | None = None
         self.section: CrossSection | None = None
@@ -42,16 +53,33 @@ class Readings(Part):
             self.reach = straight_reach(anatomy, pose.position, route.points[0]) if route else None
             self.updated.emit()
 
+    def proximity_at(self, point: Array) -> Proximity:
+        """Bone, and those segments at risk that can be the nearest, given where they last were."""
+        anatomy, here = self.logic.anatomy, point.tolist()
+        assert anatomy
+        least = {}
+        for risk in anatomy.risks:
+            there, distance = self._known.get(risk, (here, 0.0))
+            least[risk] = distance - math.dist(here, there) - _ROUGHNESS_MM
+        found: dict[str, float] = {}
+        for risk in sorted(least, key=least.__getitem__):
+            if least[risk] <= min(found.values(), default=math.inf):
+                distance = float(risk.distance(point))
+                self._known[risk] = (here, distance)
+                found[risk.name] = min(distance, found.get(risk.name, math.inf))
+        return Proximity(float(anatomy.skeleton.distance(point)), found, self.state.margin)
+
     def _measure_again(self) -> None:
+        self._known.clear()
         if self.logic.scope.pose:
             self.logic.scope.follow()
 
     def _measure_live(self) -> None:
         anatomy, scope, profile = self.logic.anatomy, self.logic.scope, self.logic.profile
-        self._forget()
+        self._clear()
         # Beyond the prepared part of the scan, the nearest bone is unknown.
         if anatomy and scope.pose and anatomy.field.contains(scope.pose.position):
-            self.proximity = proximity(anatomy, scope.pose.position, self.state.margin)
+            self.proximity = self.proximity_at(scope.pose.position)
             if scope.on_route and profile:
                 self.clearance = float(
                     np.interp(scope.distance, profile.distance, profile.clearance)

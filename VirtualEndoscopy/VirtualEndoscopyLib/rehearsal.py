@@ -9,6 +9,7 @@ import slicer
 from slicer.i18n import tr as _
 from vtk.util.numpy_support import vtk_to_numpy
 
+from saakscope.endoscopy.route import Route
 from saakscope.endoscopy.shaver import Shaver
 from saakscope.errors import InputError
 from saakscope.files.meshes import Mesh
@@ -41,6 +42,11 @@ class Rehearsal(Part):
         self.cutting = False
         self.stopped_at: tuple[str, ...] = ()
         """What the last bite was stopped by."""
+        self._route_as_scanned: Route | None = None
+
+    @property
+    def shaved(self) -> bool:
+        return bool(self.shaver and self.shaver.can_undo)
 
     def missing(self) -> str:
         """What the user must still do before shaving."""
@@ -75,28 +81,37 @@ class Rehearsal(Part):
     def undo(self) -> None:
         """Put back the last stroke."""
         if self.shaver:
-            self._patch(self.shaver.undo())
-            self.stopped_at = ()
-            self.lift()
+            self._put_back([self.shaver.undo()])
 
     def start_again(self) -> None:
         """Put back all tissue, and forget the attempts."""
         if self.shaver:
             self.shaver.attempts.clear()
-            while self.shaver.can_undo:
-                self._patch(self.shaver.undo())
-            self.undo()
+            self._put_back(list(iter(self.shaver.undo, None)))
 
     def keep_segmentation(self) -> Any:
         """A new segmentation node: the chosen one, less what was shaved, and that as a segment."""
         from saakscope.endoscopy.shaved import shaved_copy
 
-        if not (self.shaver and self.shaver.can_undo):
+        if not (self.shaver and self.shaved):
             raise InputError(_("Nothing has been shaved yet."))
         source = self.state.segmentation
         original = segmentation_from_node(source) if source and segment_ids(source) else None
         copy = shaved_copy(original, self.shaver.removed())
         return segmentation_to_node(copy, _("After rehearsal"), self.state.image)
+
+    def _put_back(self, restored: list[Box | None]) -> None:
+        """Show tissue that is back. A route that was planned through it is no longer open."""
+        assert self.shaver
+        field, route, boxes = self.shaver.anatomy.field, self.logic.route, [*filter(None, restored)]
+        self.stopped_at = ()
+        self.lift()
+        way = route.points if route and route is not self._route_as_scanned else np.empty((0, 3))
+        if any(field.crop(box).contains(way).any() for box in boxes):
+            self.logic.replace_route()
+        else:
+            for box in boxes:
+                self._patch(box)
 
     def _tick(self) -> None:
         # The stroke outlives a release until now, as a key's auto-repeat is release and press.
@@ -109,7 +124,7 @@ class Rehearsal(Part):
         if self.shaver and self.shaver.anatomy.field is anatomy.field:
             self.shaver.anatomy = anatomy  # The segments at risk may be others by now.
         else:
-            self.shaver = Shaver(anatomy)
+            self.shaver, self._route_as_scanned = Shaver(anatomy), self.logic.route
             self.logic.anatomy = self.shaver.anatomy  # Announced when the stroke ends.
         return self.shaver
 

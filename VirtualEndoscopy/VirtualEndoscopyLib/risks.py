@@ -60,7 +60,12 @@ class Risks(Part):
         logic = self.logic
         if logic.anatomy and (structures := self.structures()) != logic.anatomy.risks:
             logic.anatomy = logic.anatomy.with_risks(structures)
-            logic.measure()
+            route = logic.route
+            if route and route.crossed and any(s.contains(route.points).any() for s in structures):
+                logic.replace_route()
+            else:
+                logic.measure()
 
     def _leave_scan(self) -> None:
         self.state.risk_segmentation = None
+        self.state.risk_choices = {}

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 import slicer
+import vtk
 
 from saakscope.volume import Array
 from SaakScopeLib.events import Observers
@@ -20,8 +21,11 @@ _SECTION_FIELD_MM = 50.0
 _EDGE = 0.46
 _WINDOW, _LEVEL = 2000, 0
 _TIP_MM = 1.5
+_TO_SLICE = vtk.vtkMatrix4x4()
 _SLACK_MM = 0.4
 """While the scope moves, a slice this near the tip stays: it shows much the same voxels."""
+_TURN_SLACK_MM = 1.0
+"""Moving a slice is dear, so they take turns unless they are further behind than this."""
 
 
 def slice_node(name: str) -> Any:
@@ -89,18 +93,22 @@ class Slices(Part):
         scope = self.logic.scope
         if scope.pose is None or not self._rings:
             return
-        tip, slack = scope.pose.position.tolist(), _SLACK_MM if scope.under_way else 0.0
+        tip = scope.pose.position.tolist()
         self._lagging = scope.under_way
-        for node in map(slice_node, layout.SLICES):
-            right, up, away = _from_middle(node, tip)
+        offsets = {node: _from_middle(node, tip) for node in map(slice_node, layout.SLICES)}
+        section = slice_node(layout.CROSS_SECTION)
+        behind = {node: abs(away) for node, (_, _, away) in offsets.items()}
+        behind[section] = max(map(abs, _from_middle(section, tip))) / 2
+        furthest = max(behind.values())
+        allowed = max(min(furthest, _TURN_SLACK_MM), _SLACK_MM) if scope.under_way else 0.0
+        for node, (right, up, _) in offsets.items():
             width, height, _ = node.GetFieldOfView()
             # Panning with every move would make the anatomy swim; pan only to keep the tip in view.
             if abs(right) > _EDGE * width or abs(up) > _EDGE * height:
                 node.JumpSliceByCentering(*tip)
-            elif abs(away) > slack:
+            elif behind[node] >= allowed:
                 node.JumpSliceByOffsetting(*tip)
-        section = slice_node(layout.CROSS_SECTION)
-        if max(map(abs, _from_middle(section, tip))) >= 2 * slack:
+        if behind[section] >= allowed:
             section.GetSliceToRAS().DeepCopy(scope.section_pose.matrix.ravel().tolist())
             section.UpdateMatrices()
         for rings in self._rings:
@@ -114,12 +122,10 @@ class Slices(Part):
 
 def _from_middle(node: Any, point: list[float]) -> list[float]:
     """Millimetres right, up and out of the plane, from the middle of a slice view."""
-    matrix, panned = node.GetSliceToRAS(), (*node.GetXYZOrigin()[:2], 0.0)
-    offset = [point[row] - matrix.GetElement(row, 3) for row in range(3)]
-    return [
-        sum(offset[row] * matrix.GetElement(row, axis) for row in range(3)) - panned[axis]
-        for axis in range(3)
-    ]
+    vtk.vtkMatrix4x4.Invert(node.GetSliceToRAS(), _TO_SLICE)
+    right, up, away, _ = _TO_SLICE.MultiplyDoublePoint((*point, 1))
+    panned_right, panned_up, _ = node.GetXYZOrigin()
+    return [right - panned_right, up - panned_up, away]
 
 
 def _zoom(node: Any, millimetres: float) -> None:

@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 import slicer
 
+from saakscope.endoscopy.proximity import proximity
 from saakscope.endoscopy.scope import Pose
+from SaakScopeLib.nodes import segmentation_to_node
 from VirtualEndoscopyLib.meshes import SCOPE_COLOUR
 from VirtualEndoscopyLib.sections.flight import FlightSection
 from VirtualEndoscopyLib.sections.settings import OpticsSection
@@ -42,6 +44,27 @@ def test_scrubbing_moves_camera_slices_and_the_drawn_scope(app, flown, ui):
     assert off_plane(app.view("CrossSection"), ahead) == pytest.approx(1, abs=0.02)
     parent = flown.logic.models.scope.GetParentTransformNode()
     assert slicer.util.arrayFromTransformMatrix(parent)[:3, 3] == pytest.approx(tip)
+
+
+def test_the_views_own_buttons_cannot_turn_the_picture_from_its_side_marks(app, scope):
+    camera(app).Azimuth(180)
+    app.view("Endoscope").image()
+    assert camera(app).GetDirectionOfProjection() == pytest.approx(scope.pose.forward)
+
+
+def test_in_flight_the_slices_stay_near_and_the_nearest_segment_is_exact(app, flown, scope, head):
+    logic = flown.logic
+    logic.state.risk_segmentation = segmentation_to_node(head.at_risk, "at risk")
+    views, names = [app.view(name) for name in ("Red", "Green", "Yellow")], set()
+    ends = (head.points[name] for name in ("left frontal sinus", "right sphenoid sinus"))
+    for tip in np.linspace(*ends, 120):
+        scope.set_pose(scope.pose.at(tip))
+        scope.catch_up()
+        assert max(off_plane(view, tip) for view in views) < 1
+        if near := logic.readings.proximity:
+            assert near.nearest == proximity(logic.anatomy, tip).nearest
+            names.add(near.nearest[0])
+    assert len(names) > 1
 
 
 def test_play_pause_and_reverse(app, flown, ui, scope):

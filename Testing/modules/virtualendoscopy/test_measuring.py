@@ -26,7 +26,6 @@ def tube():
     radius, across = 4 - 2.3 * np.exp(-((y / 6) ** 2)), np.hypot(x, z)
     air = coverage(np.maximum(across - radius, np.abs(y) - 25), 0.5)
     values = -1000 * air + 500 * coverage(BONE_MM - across, 0.5)
-    values += np.random.default_rng(0).normal(0, 3, values.shape)
     image = Volume.from_spacing(values.astype(np.float32), 0.5, (-14, -28, -14))
     labels = np.broadcast_to((x > ORBIT_MM) + 2 * (x < -12), image.shape).astype(np.uint8)
     names = ["Right orbit", "<b>cyst</b>", "carotid"]

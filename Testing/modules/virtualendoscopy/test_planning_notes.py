@@ -1,4 +1,5 @@
 import pytest
+import slicer
 
 from saakscope.endoscopy.plan import FINDINGS, NOT_REVIEWED
 from saakscope.files.points import read_points
@@ -48,6 +49,23 @@ def test_notes_stay_with_their_own_scan(app, flown, head):
     assert app.rows(flown.section(BookmarkSection).ui.bookmarkList) == [["kept"]]
     assert points.GetDisplayVisibility()
     assert flown.ui.planButton.enabled
+
+
+def test_a_damaged_plan_is_reported_and_kept(app, flown):
+    notes, ui = flown.logic.notes, flown.section(BookmarkSection).ui
+    notes.add_bookmark("valve")
+    damaged = notes.node.GetText()[:-20]
+    notes.node.SetText(damaged)
+    flown.logic.changed.emit()
+    assert "not a whole SaakScope plan" in flown.ui.warningLabel.text
+
+    app.click(ui.addBookmarkButton)
+    assert app.rows(ui.bookmarkList) == [["View 1"]]
+    kept = slicer.util.getNode("Unreadable endoscopy plan")
+    assert kept.GetText() == damaged
+    assert kept.GetName() in flown.ui.warningLabel.text
+    slicer.mrmlScene.RemoveNode(kept)
+    assert "plan" not in flown.ui.warningLabel.text
 
 
 def test_the_export_holds_the_plan_and_replaces_nothing_unasked(app, flown, tmp_path):

@@ -70,9 +70,26 @@ def test_shaving_opens_a_blocked_route_and_undo_closes_it(app, blocked, plugged)
     app.click(ui.undoButton)
     assert wall_on_the_axis(logic)
     assert "0.000 mL" in ui.totalsLabel.text
-    logic.plan_route()
-    assert logic.route.status == "blocked"
+    assert blocked.ui.statusLabel.text.startswith("Blocked")
     np.testing.assert_array_equal(plugged[2].field.voxels, field)
+
+
+def test_a_crossing_is_given_up_once_its_tissue_is_at_risk(app, blocked, plugged):
+    logic = blocked.logic
+    app.click(blocked.ui.crossBox)
+    assert logic.route.crossed
+    nerve = segmentation_to_node(plugged[1], "structures")
+    nerve.GetSegmentation().GetNthSegment(0).SetName("optic nerve")
+    logic.state.risk_segmentation = nerve
+    assert logic.route.status == "blocked"
+    assert not logic.route.crossed
+
+
+def test_another_ct_takes_neither_the_segmentation_nor_the_ticks_along(app, blocked, plugged):
+    blocked.logic.risks.choose("orbit", False)
+    app.choose(blocked.ui.imageSelector, volume_to_node(plugged[0], "another patient"))
+    assert blocked.ui.segmentationSelector.currentNode() is None
+    assert not blocked.logic.state.risk_choices
 
 
 def test_the_panel_counts_attempts_on_bone_and_on_segments_at_risk(app, blocked):
@@ -87,15 +104,15 @@ def test_the_panel_counts_attempts_on_bone_and_on_segments_at_risk(app, blocked)
 
 def test_a_held_key_is_one_stroke_although_it_repeats(app, blocked):
     logic, view = blocked.logic, app.view("Endoscope")
+    logic.rehearsal._timer.setInterval(10**6)  # Ticks come only where the test puts them.
     logic.scope.set_pose(Pose.upright((0, 2.5, 0)))
     view.key_down("x")
     logic.scope.set_pose(Pose.upright((0, 1, 0)))
     view.key_up("x")
     view.key_down("x")
-    first = logic.rehearsal.shaver.removed_ml
-    app.wait_until(lambda: logic.rehearsal.shaver.removed_ml > first)
+    logic.rehearsal._tick()
     view.key_up("x")
-    app.wait_until(lambda: logic.state.shaving)
+    logic.rehearsal._tick()
     assert [len(stroke) for stroke in logic.state.shaving["strokes"]] == [2]
 
 

@@ -1,6 +1,7 @@
 import pytest
 import slicer
 
+from host import ROOT
 from VirtualEndoscopyLib.sections.export import ExportSection
 from VirtualEndoscopyLib.sections.flight import FlightSection
 
@@ -38,6 +39,21 @@ def test_a_saved_scene_opens_where_it_was_left(app, flown, tmp_path):
     logic.scope.seek(31)
     assert logic.trace.node.GetPolyData().GetNumberOfLines() == 3
     assert app.view("Endoscope").image().mean() > 30
+
+
+def test_the_sample_scene_opens_with_its_plan_and_rehearsal(app):
+    slicer.util.loadScene(str(ROOT / "Testing" / "samples" / "virtualendoscopy-1.mrb"), {})
+    logic = app.open("VirtualEndoscopy").logic
+    assert logic.state.node.GetParameter("StateVersion") == "1"
+    plan = logic.notes.plan
+    assert (plan.label, plan.bookmarks[0].name) == ("generated passage", "Plug")
+    assert plan.checklist["right"]["Lamina papyracea"].note == "close to the passage"
+    assert (logic.optics.angle, logic.state.margin) == (30, 2.5)
+    app.wait_until(lambda: logic.anatomy, 120)
+    assert logic.rehearsal.shaved
+    assert logic.route.status == "open"  # Only through the shaved plug.
+    assert logic.scope.distance == pytest.approx(4, abs=0.5)
+    assert logic.readings.proximity.nearest[0] == "orbit"
 
 
 def test_closing_the_scene_stops_the_flight_and_the_job(app, flown):

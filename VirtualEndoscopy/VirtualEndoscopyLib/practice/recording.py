@@ -13,7 +13,7 @@ from slicer.i18n import tr as _
 
 from saakscope.endoscopy.anatomy import Anatomy
 from saakscope.endoscopy.measures import first_wall, snap_to_air
-from saakscope.endoscopy.proximity import WITHIN_MARGIN, proximity
+from saakscope.endoscopy.proximity import WITHIN_MARGIN
 from saakscope.errors import InputError
 from saakscope.files.runs import AMOUNTS, FLAGS, RunWriter
 from saakscope.skill.task import Task, planned_lengths
@@ -83,8 +83,7 @@ class Recording:
             shaver_stopped=stopped,
             # No wall stops a tracker, so being in one is its contact.
             wall_contact=touched or scope.touching or not logic.anatomy.in_air(pose.position),
-            in_margin=proximity(logic.anatomy, pose.position, logic.state.margin).state
-            == WITHIN_MARGIN,
+            in_margin=logic.readings.proximity_at(pose.position).state == WITHIN_MARGIN,
             targets_seen=seen,
             route_mm=self._planned[seen],
         )

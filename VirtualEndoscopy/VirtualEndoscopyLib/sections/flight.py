@@ -17,6 +17,8 @@ class FlightSection(Section):
     def build(self) -> None:
         ui, logic = self.ui, self.logic
         self._warning = False
+        self._texts: dict[str, str] = {}
+        self._distance = -1.0
         self.bind(speed="speedBox", backwards="reverseButton", show_trace="traceBox")
         self.bind(scope_soft_tissue="scopeTissueBox", scope_bone="scopeBoneBox")
         self.bind(overview_soft_tissue="overviewTissueBox", overview_bone="overviewBoneBox")
@@ -38,6 +40,7 @@ class FlightSection(Section):
         ui.positionSlider.blockSignals(True)
         ui.positionSlider.maximum = max(scope.track.length if scope.track else 0.0, 1.0)
         ui.positionSlider.blockSignals(False)
+        self._distance = -1.0
         self._show_refusal("" if self.logic.anatomy else _("Plan a route first."))
         self._show_readings()
 
@@ -47,21 +50,28 @@ class FlightSection(Section):
             self.logic.scope.seek(float(profile.distance[profile.narrowest]))
 
     def _show_refusal(self, reason: str) -> None:
-        self.ui.refusalLabel.text = reason
-        self.ui.refusalLabel.visible = bool(reason)
+        if self._write("refusalLabel", reason):
+            self.ui.refusalLabel.visible = bool(reason)
+
+    def _write(self, label: str, text: str) -> bool:
+        """Set a label's text and tell whether it is new. In flight, most are not."""
+        if new := self._texts.get(label) != text:
+            self._texts[label] = getattr(self.ui, label).text = text
+        return new
 
     def _show_readings(self) -> None:
         ui, readings = self.ui, self.logic.readings
-        ui.positionSlider.blockSignals(True)
-        ui.positionSlider.value = self.logic.scope.distance
-        ui.positionSlider.blockSignals(False)
+        if self._distance != self.logic.scope.distance:
+            ui.positionSlider.blockSignals(True)
+            self._distance = ui.positionSlider.value = self.logic.scope.distance
+            ui.positionSlider.blockSignals(False)
         near = readings.proximity
-        ui.proximityLabel.text = near.text if near else _("not assessed")
+        self._write("proximityLabel", near.text if near else _("not assessed"))
         if (warning := near is not None and near.state == WITHIN_MARGIN) != self._warning:
             self._warning = warning
             ui.proximityLabel.styleSheet = banner("#b71c1c") if warning else ""
-        ui.clearanceLabel.text = self._clearance_text()
-        ui.reachLabel.text = self._reach_text()
+        self._write("clearanceLabel", self._clearance_text())
+        self._write("reachLabel", self._reach_text())
 
     def _clearance_text(self) -> str:
         radius, section = self.logic.readings.clearance, self.logic.readings.section

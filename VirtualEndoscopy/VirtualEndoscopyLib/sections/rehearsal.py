@@ -23,7 +23,7 @@ class RehearsalSection(Section):
     def refresh(self) -> None:
         ui, shaver = self.ui, self.logic.rehearsal.shaver
         self.panel.require(ui.shaveButton, ui.missingLabel, self.logic.rehearsal.missing())
-        shaved = bool(shaver and shaver.can_undo) and not self.logic.busy
+        shaved = self.logic.rehearsal.shaved and not self.logic.busy
         ui.undoButton.enabled = ui.keepButton.enabled = shaved
         ui.replanButton.enabled = shaved and not self.logic.missing_for_route()
         ui.resetButton.enabled = shaved or bool(shaver and shaver.attempts)

@@ -55,7 +55,7 @@ class RouteSection(Section):
         warnings = [_sentence(text) for text in logic.anatomy.warnings] if logic.anatomy else []
         if logic.anatomy and logic.outdated and idle:
             warnings.insert(0, logic.export.missing())
-        show_lines(ui.warningLabel, warnings)
+        show_lines(ui.warningLabel, filter(None, [*warnings, logic.notes.problem]))
         ui.stretchList.visible = bool(route and route.stretches)
         if route is not self._listed:
             self._listed = route
