@@ -13,7 +13,7 @@ from SaakSegmentLib.logic import SaakSegmentLogic
 from SaakSegmentLib.slices_tab import SlicesTab
 from SaakSegmentLib.state import TABS
 from SaakSegmentLib.survey import sentence
-from SaakSegmentLib.training_tab import AtlasTab, ShapeTab
+from SaakSegmentLib.training_tab import AtlasTab, ShapeTab, TrainingTab
 
 
 class SaakSegmentWidget(Panel):
@@ -21,8 +21,8 @@ class SaakSegmentWidget(Panel):
 
     def build(self) -> None:
         ui, logic = self.ui, self.logic
-        self._tabs = SlicesTab(self), AtlasTab(self), ShapeTab(self)
-        self.slices, self.atlas, self.shape = self._tabs
+        self.slices, self.atlas, self.shape = SlicesTab(self), AtlasTab(self), ShapeTab(self)
+        self._tabs: list[SlicesTab | TrainingTab] = [self.slices, self.atlas, self.shape]
         for tab in self._tabs:
             layout = qt.QVBoxLayout(page := qt.QWidget())
             layout.setContentsMargins(0, 0, 0, 0)
