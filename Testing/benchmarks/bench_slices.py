@@ -22,7 +22,7 @@ from saakscope.phantoms.head import generate_head
 from saakscope.phantoms.pelvis import generate_pelvis
 
 PLANES = ("axial", "coronal", "sagittal")
-UNSEEN = ("chest", "generated nuclei", "generated pelvis", "generated airway")
+FURTHER = ("chest", "generated nuclei", "generated pelvis", "generated airway")
 METHOD = """Between the first and last labelled slice, `n` slices are drawn, at the middles of `n`
 equal parts. The score is Dice over all other slices, averaged over structures, then over the first
 six cases of a set. Settings are the defaults. Peers: Slicer's Fill between slices (with the better
@@ -33,8 +33,9 @@ peer's, as a geometric mean over planes and counts.
 The engine's [networks](methods/slices.md) were fitted on no glioma, on other mandible and
 hippocampus cases than these, and **on the one nasal scan**; the ablation gives that scan's ratio
 when it is left out. Design choices looked at half of the other scored cases. The last four sets
-played no part: a real chest CT with seven structures and 10 mm slices, and generated scans, of
-which the nuclei are new draws from a generator that the fitting used."""
+are outside the fitting too, though failures on the chest and the nuclei led to changes: a real
+chest CT with seven structures and 10 mm slices, and generated scans. The nuclei are new draws
+from a generator that the fitting used, with label errors that hold every method to about 0.93."""
 
 
 def cases(data, name):
@@ -54,7 +55,7 @@ def cases(data, name):
 
 
 def run_command(folder, image, paint, axis, slices):
-    """The command line's result and report. It finds the slices itself, unless one is empty."""
+    """The command's result and report. It finds the slices itself, unless one is empty."""
     folder.mkdir(exist_ok=True)
     scan, drawn, output = (str(folder / f"{name}.nrrd") for name in ("scan", "drawn", "out"))
     write_image(scan, image)
@@ -71,7 +72,7 @@ def run_command(folder, image, paint, axis, slices):
 
 
 def score_case(folder, image, truth, number):
-    """Our figures by (axis, count). One axis of each case also tries the advice and a shaky hand."""
+    """Our figures by (axis, count). One axis also tries the advice and a shaky hand."""
     scores, random = {}, np.random.default_rng(number)
     for axis, count in itertools.product(range(3), COUNTS):
         slices = protocol.drawn_slices(truth, axis, count)
@@ -99,7 +100,7 @@ def mean_peers(all_scores, key):
 
 def measure(data, scratch):
     table, ours = {}, defaultdict(list)
-    for name in (*SETS, *UNSEEN):
+    for name in (*SETS, *FURTHER):
         loaded = cases(data, name)
         peers = [peer_scores(*case) for case in loaded]
         ours[name] = Parallel(-1)(
@@ -133,9 +134,9 @@ def measure(data, scratch):
         Figure("Error ratio, the four sets", ratio(*SETS), at_most=0.7),
         Figure("Error ratio, the goal beyond", ratio(*SETS), at_most=0.5),
         Figure("Least lead in Dice over the best peer, the four sets", lead(*SETS), at_least=0),
-        Figure("Error ratio, the unseen sets", ratio(*UNSEEN), at_most=0.7),
-        Figure("Least lead in Dice, the unseen sets", lead(*UNSEEN), at_least=0),
-        *(Figure(f"Error ratio, {name}", ratio(name)) for name in (*SETS, *UNSEEN)),
+        Figure("Error ratio, the four further sets", ratio(*FURTHER), at_most=0.7),
+        Figure("Least lead in Dice, the four further sets", lead(*FURTHER), at_least=0),
+        *(Figure(f"Error ratio, {name}", ratio(name)) for name in (*SETS, *FURTHER)),
         Figure(
             "Expected Dice: mean miss",
             mean_of(lambda r: abs(r["expected"] - r["dice"])),
@@ -159,9 +160,9 @@ def measure(data, scratch):
             plane,
             *(" / ".join(f"{table[name, plane, n][at]:.3f}" for n in COUNTS) for at in range(4)),
         ]
-        for name, plane in itertools.product((*SETS, *UNSEEN), PLANES)
+        for name, plane in itertools.product((*SETS, *FURTHER), PLANES)
     ]
-    details = "![Dice by set and number of slices](benchmarks/slices.png)\n\nDice from 3 / 6 / 9 slices:\n\n"
+    details = "![Dice by set](benchmarks/slices.png)\n\nDice from 3 / 6 / 9 slices:\n\n"
     details += markdown_table(["Set", "Plane", "SaakScope", *PEERS], rows)
     return [Section("Few-slice accuracy", METHOD, figures, details)]
 
@@ -169,7 +170,7 @@ def measure(data, scratch):
 def plot(table):
     figure = Plot(figsize=(11, 5.5), layout="constrained")
     for axes, name in zip(
-        figure.subplots(2, 4, sharex=True).ravel(), (*SETS, *UNSEEN), strict=True
+        figure.subplots(2, 4, sharex=True).ravel(), (*SETS, *FURTHER), strict=True
     ):
         means = np.mean(
             [[table[name, plane, count] for count in COUNTS] for plane in PLANES], axis=0

@@ -2,15 +2,16 @@
 
 import numpy as np
 from scipy import ndimage
+from skimage.segmentation import watershed
 
 from benchmarks import protocol
-from benchmarks.generated import generate_case
+from benchmarks.generated import Canvas, generate_case
 from saakscope.files.images import read_image
 from saakscope.segment.drawing import UNKNOWN
 from saakscope.segment.planes import Plane
 from saakscope.segment.slices.placed import Rounds, set_scene
 from saakscope.segment.slices.scene import NODE_BUDGET
-from saakscope.volume import bounding_box
+from saakscope.volume import Volume, bounding_box
 
 
 class Episode:
@@ -95,6 +96,45 @@ def random_episode(group, image, truth, random, budget=NODE_BUDGET):
             return Episode(group, image, truth, classes, planes, budget)
 
 
+def stroked(truth, random):
+    """A few straight strokes through each structure and past it, on one to three slices."""
+    classes = np.full(truth.shape, UNKNOWN, np.uint8)
+    for number in range(1, truth.max() + 1):
+        inside = np.argwhere(truth == number)
+        for point in random.choice(inside, random.integers(1, 4)) if len(inside) else ():
+            axis = random.integers(3)
+            plane = Plane(axis, point[axis])
+            labels, middle = plane.of(truth), np.delete(point, axis)
+            clear = ndimage.minimum_filter(labels, 3) == ndimage.maximum_filter(labels, 3)
+            clear |= (labels > 0) & ~(clear & (labels == number)).any()
+            offsets = np.moveaxis(np.indices(labels.shape), 0, -1) - middle
+            size = np.sqrt(np.count_nonzero(labels == number)) + 4
+            near = np.linalg.norm(offsets, axis=-1) < size * random.uniform(1, 2.5)
+            for shift in (0, *random.uniform(-size, size, random.integers(1, 4))):
+                angle = random.uniform(0, np.pi)
+                line = np.abs(offsets @ (np.cos(angle), np.sin(angle)) - shift) < 1
+                plane.of(classes)[line & clear & near] = labels[line & clear & near]
+    return classes
+
+
+def stroke_episode(group, image, truth, random):
+    while True:
+        classes = stroked(truth, random)
+        if len(np.unique(classes)) > 2 and (classes == 0).any():
+            return Episode(group, image, truth, classes, [], 100_000)
+
+
+def stroke_episodes(data):
+    """What the networks for scribbles learn from."""
+    random = np.random.default_rng(4)
+    cases = [generate_case(seed) for seed in range(300, 380) if seed % 8 != 7]
+    for name in ("mandible", "hippocampus"):
+        paths = protocol.case_paths(data, name)[protocol.CASES_PER_SET :]
+        cases += [protocol.load_case(*pair) for pair in paths[:12]]
+    cases += [protocol.load_case(*protocol.case_paths(data, "nasal")[0])] * 4
+    return [stroke_episode("strokes", *case, random) for case in cases]
+
+
 def cut_from_ct(ct, random):
     """A connected piece of air or bone, by threshold, from a random part of a CT."""
     while True:
@@ -113,6 +153,51 @@ def cut_from_ct(ct, random):
             truth = tissue & ndimage.binary_dilation(piece, iterations=2)
             if min(side.stop - side.start for side in bounding_box(truth)) >= 8:
                 return part.with_voxels(voxels), truth.astype(np.uint8)
+
+
+def shared_out(image, material, random):
+    """Labels that divide one look-alike material among several structures, at its necks."""
+    count = random.integers(3, 8)
+    depth = ndimage.distance_transform_edt(material, image.spacing)
+    seeds = np.zeros(material.shape, int)
+    chosen = random.choice(material.size, count, False, depth.ravel() ** 2 / np.sum(depth**2))
+    seeds.flat[chosen] = np.arange(1, count + 1)
+    parts = watershed(
+        -depth / depth.max(), seeds, mask=material, compactness=random.uniform(0, 0.03)
+    )
+    parts[material & (parts == 0)] = count + 1
+    kept = random.random(count + 2) < random.choice([1, 1, 0.6])
+    kept &= np.bincount(parts.ravel(), minlength=count + 2) > 150
+    kept[[0, np.bincount(parts[material]).argmax()]] = False, True
+    return (np.cumsum(kept) * kept)[parts].astype(np.uint8)
+
+
+def crowded_case(ct, random):
+    """Bone or air of a coarse CT, or a generated foam, shared out among structures."""
+    if random.random() < 0.3:
+        canvas = Canvas(random, random.integers(50, 75))
+        field = canvas.noise(random.uniform(3, 6))
+        material = (
+            field > random.uniform(0.9, 1.5) if random.random() < 0.6 else abs(field - 1) < 0.2
+        )
+        voxels = ndimage.gaussian_filter(1.0 * material, 0.6) + 0.1 * canvas.noise(3)
+        image = Volume.from_spacing(
+            voxels + random.uniform(0.03, 0.2) * canvas.noise(0.4), canvas.spacing
+        )
+        return image, shared_out(image, material, random)
+    while True:
+        steps = np.array([random.choice([2, 3, 5]), *[random.choice([3, 4, 5])] * 2])
+        sides = np.minimum(72 * steps, [250, 330, 330])
+        corner = random.integers([20, 30, 80], np.array(ct.shape) - sides - [20, 80, 80])
+        image = ct.crop(tuple(map(slice, corner, corner + sides, steps)))
+        material = (
+            image.voxels > random.uniform(150, 350)
+            if random.random() < 0.75
+            else image.voxels < -500
+        )
+        if 0.01 < material.mean() < 0.4:
+            voxels = random.normal(image.voxels, random.uniform(10, 90))
+            return image.with_voxels(voxels), shared_out(image, material, random)
 
 
 def fitting_episodes(data, share=1.0):
@@ -149,12 +234,17 @@ def fitting_episodes(data, share=1.0):
         random = np.random.default_rng([seed, 2])
         return random_episode("head-ct", *cut_from_ct(ct, random), random)
 
+    def crowded(seed):
+        random = np.random.default_rng([seed, 3])
+        return random_episode("crowded", *crowded_case(ct, random), random)
+
     makers = [
         (lambda seed: real("nasal", seed), 24),
-        (lambda seed: real("mandible", seed), 96),
-        (lambda seed: real("hippocampus", seed), 102),
-        (generated, 230),
-        (cut, 24),
+        (lambda seed: real("mandible", seed), 84),
+        (lambda seed: real("hippocampus", seed), 85),
+        (generated, 200),
+        (cut, 20),
+        (crowded, 60),
     ]
     return [
         lambda make=make, seed=seed: make(seed)

@@ -1,21 +1,28 @@
 """Fit the few-slice engine's networks: ``python -m benchmarks.fit_fusion DATA``."""
 
 import sys
-import warnings
 from pathlib import Path
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.neural_network import MLPClassifier
 
-from benchmarks.episodes import fitting_episodes
+from benchmarks.episodes import fitting_episodes, stroke_episodes
 from saakscope.segment.drawing import UNKNOWN
-from saakscope.segment.slices.fusion import WEIGHTS, Network, cue_table, save_networks
+from saakscope.segment.slices.fusion import (
+    FOR_SCRIBBLES,
+    FOR_SLICES,
+    Network,
+    cue_table,
+    save_networks,
+)
+from saakscope.segment.slices.perceptron import fit_layers
 
 ROUNDS = 3
-HIDDEN = (64, 24)
 ROWS_PER_EPISODE = 3000
-SCHEDULE = ((3e-3, 4), (1e-3, 3), (2e-4, 1))
+NETWORK = {"hidden_layer_sizes": (64, 24), "alpha": 0.05, "batch_size": 1024}
+PASSES = [
+    NETWORK | {"learning_rate_init": rate, "max_iter": epochs}
+    for rate, epochs in ((3e-3, 4), (1e-3, 3), (2e-4, 1))
+]
 
 
 def sample(cues, truth, open_rows, size, count, random):
@@ -64,17 +71,8 @@ def fit_network(samples, without=()):
     weights = np.concatenate([w / np.sqrt(w.sum() + 1e-9) for _, _, w in samples]).astype(
         np.float32
     )
-    mean, spread = table.mean(axis=1), np.maximum(table.std(axis=1), 0.3)
-    rows = np.ascontiguousarray(((table - mean[:, None]) / spread[:, None]).T)
-    model = MLPClassifier(HIDDEN, alpha=0.05, batch_size=1024, random_state=0, warm_start=True)
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        for rate, epochs in SCHEDULE:
-            model.set_params(learning_rate_init=rate, max_iter=epochs)
-            model.fit(rows, truth, sample_weight=weights / weights.mean())
-    layers = [np.c_[w.T, bias] for w, bias in zip(model.coefs_, model.intercepts_, strict=True)]
-    layers[0][:, :-1] /= spread
-    layers[0][:, -1] -= layers[0][:, :-1] @ mean
-    return Network(names, tuple(layer.astype(np.float32) for layer in layers))
+    layers = fit_layers(table, truth, PASSES, 0.3, sample_weight=weights / weights.mean())
+    return Network(names, layers)
 
 
 def fit_networks(episodes, without=(), rounds=ROUNDS):
@@ -92,5 +90,12 @@ def fit_networks(episodes, without=(), rounds=ROUNDS):
     return [*networks, fit_network(samples, without)]
 
 
+def fit_for_scribbles(data):
+    # Strokes say nothing of extent, so where they happen to lie must not count.
+    return fit_networks(stroke_episodes(data), ("placed", "held out"), rounds=2)
+
+
 if __name__ == "__main__":
-    save_networks(fit_networks([make() for make in fitting_episodes(Path(sys.argv[1]))]), WEIGHTS)
+    data = Path(sys.argv[1])
+    save_networks(fit_networks([make() for make in fitting_episodes(data)]), FOR_SLICES)
+    save_networks(fit_for_scribbles(data), FOR_SCRIBBLES)

@@ -1,5 +1,6 @@
 """The tools that we measure against. As a script: ``peers.py IMAGE DRAWN OUT`` (the speed case)."""
 
+import os
 import sys
 
 import numpy as np
@@ -8,6 +9,8 @@ from skimage.feature import multiscale_basic_features
 from sklearn.ensemble import RandomForestClassifier
 
 TRAINING_VOXELS = 60_000
+# With its thread pool, ITK crashes at exit once the contour interpolator has run.
+os.environ.setdefault("ITK_GLOBAL_DEFAULT_THREADER", "Platform")
 
 
 def fill_between_slices(drawn, spacing, axis):

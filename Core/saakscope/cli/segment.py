@@ -59,7 +59,10 @@ def register(commands: Commands) -> None:
 
 
 def run(args: argparse.Namespace, progress: Progress) -> Outcome:
-    if args.image.lower().endswith(".csv"):
+    from saakscope.files.paths import suffix_of
+    from saakscope.files.tables import SUFFIXES
+
+    if suffix_of(args.image, (*SUFFIXES, ".xlsx", ".xls")):
         from saakscope.cli.cohort import run_cohort
 
         unfit = ("labels", "slices", "roi", "uncertainty", "save_model", "start")

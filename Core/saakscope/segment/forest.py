@@ -14,6 +14,7 @@ from saakscope.volume import Array
 
 _ROWS_AT_ONCE = 32_768
 _LEAF = -1
+_MOST_FEATURES = 100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,28 +128,36 @@ class Forest:
             if class_count < 1 or not ((whole[2] >= 0) & (whole[2] <= 1)).all():
                 raise ValueError
             splits, thresholds, shares = (np.split(part, np.cumsum(sizes)[:-1]) for part in whole)
-            trees = [
-                _rebuild(*nodes, feature_count) for nodes in zip(splits, thresholds, strict=True)
-            ]
+            stump = _stump(feature_count)
+            trees = [_rebuild(*nodes, stump) for nodes in zip(splits, thresholds, strict=True)]
         except (KeyError, IndexError, TypeError, ValueError, OverflowError) as error:
             raise InputError("the model's forest is damaged") from error
         return cls(tuple(trees), tuple(part.astype(np.float32) for part in shares))
 
 
-def _rebuild(splits: Array, thresholds: Array, feature_count: int) -> Any:
-    from sklearn.tree._tree import NODE_DTYPE, Tree
+def _stump(feature_count: int) -> Any:
+    """A tree of one split, to copy from: how trees are laid out changes between releases."""
+    from sklearn.tree import DecisionTreeRegressor
 
+    if not 0 < feature_count <= _MOST_FEATURES:
+        raise ValueError
+    rows = np.repeat([[0.0], [1.0]], feature_count, axis=1)
+    return DecisionTreeRegressor(random_state=0).fit(rows, [0, 1]).tree_
+
+
+def _rebuild(splits: Array, thresholds: Array, stump: Any) -> Any:
     # The compiled tree checks nothing: a child out of range would crash, one behind would loop.
     left, right, feature = splits.astype(np.int64, casting="safe").T
     own, count = np.arange(len(splits)), len(splits)
     forward = (own < left) & (left < count) & (own < right) & (right < count)
-    if not ((left == _LEAF) | (forward & (feature >= 0) & (feature < feature_count))).all():
+    if not ((left == _LEAF) | (forward & (feature >= 0) & (feature < stump.n_features))).all():
         raise ValueError
-    nodes = np.zeros(count, NODE_DTYPE)
+    kind, arguments, state = stump.__reduce__()
+    nodes = state["nodes"][(left == _LEAF).astype(int)]
     nodes["left_child"], nodes["right_child"] = left, right
     nodes["feature"], nodes["threshold"] = feature, thresholds
-    tree = Tree(feature_count, np.ones(1, np.intp), 1)
+    tree = kind(*arguments)
     tree.__setstate__(
-        {"max_depth": 0, "node_count": count, "nodes": nodes, "values": np.zeros((count, 1, 1))}
+        {**state, "node_count": count, "nodes": nodes, "values": np.zeros((count, 1, 1))}
     )
     return tree

@@ -82,6 +82,20 @@ def test_scribbles():
     assert dice(segment(TWINS_SCAN, TWINS, (), classes), TWINS) > 0.85
 
 
+def test_scribbled_tissue_classes_fill_the_scan(head):
+    truth = head.tissues.labels.voxels
+    classes = np.full(truth.shape, UNKNOWN, np.uint8)
+    classes[22, 20::14] = truth[22, 20::14]
+    assert dice(segment(head.image, truth, (), classes), truth) > 0.8
+
+
+def test_no_gap_opens_where_two_structures_meet():
+    rod = (Y - 20) ** 2 + (X - 30) ** 2 < 100
+    truth = (rod * (1 + (Z > 17))).astype(np.uint8)
+    result = segment(scan_of(rod), truth, tuple(Plane(0, index) for index in (2, 10, 25, 33)))
+    assert result.classes.voxels[:, 20, 30].all()
+
+
 def test_storage_order_offset_and_units_change_nothing(twins):
     def stored(volume):
         swapped = Volume(volume.voxels.transpose(2, 0, 1), volume.affine[:, [2, 0, 1, 3]])

@@ -1,4 +1,4 @@
-"""Which slice is most worth drawing next."""
+"""What to tell the user about a result: how good it probably is, and what to draw next."""
 
 from collections.abc import Sequence
 
@@ -8,6 +8,14 @@ from scipy import ndimage
 from saakscope.segment.planes import Plane
 from saakscope.segment.slices.scene import usual_gap
 from saakscope.volume import Array
+
+
+def cautious_dice(likely: float, showing: int) -> float:
+    """Enlarge the error that the engine sees by what it tends to overlook.
+
+    That is most where few slices, `showing`, have the structure.
+    """
+    return max(1 - (1 - likely) * (1.2 + 0.6 / max(showing, 1) ** 2), 0.0)
 
 
 def next_plane(doubt: Array, planes: Sequence[Plane]) -> Plane | None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,8 @@ from saakscope.volume import Array, Volume
 
 _TILE_SIDE = 128
 FOLDS = 3
+TURNS = 8
+_MIRRORS = [(0, 0, 0), (1, 1, 1), (1, 0, 0), (0, 1, 1), (0, 1, 0), (1, 0, 1), (0, 0, 1), (1, 1, 0)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +30,10 @@ class Examples:
     classes: Array
     weights: Array
     folds: Array
+
+    @classmethod
+    def pooled(cls, parts: Sequence[Examples]) -> Examples:
+        return cls(*map(np.concatenate, zip(*map(astuple, parts), strict=True)))
 
 
 def sample_examples(classes: Array, planes: Sequence[Plane], count: int) -> Examples:
@@ -134,6 +140,20 @@ def map_features(
     result = np.empty_like(parts)
     result[np.concatenate(groups)] = parts
     return result
+
+
+def turned_features(saak: Saak, image: Volume, indices: Array, turn: int) -> Array:
+    """Features of the same voxels with the scan mirrored, and turned where its voxels allow."""
+    relative = np.log(image.spacing)
+    orders = [
+        list(order)
+        for order in itertools.permutations(range(3))
+        if np.abs(relative[list(order)] - relative).max() < 0.15
+    ]
+    order, flips = orders[turn % len(orders)], _MIRRORS[turn]
+    mirrored = np.flip(image.voxels, np.flatnonzero(flips).tolist()).transpose(order)
+    moved = np.where(flips, np.array(image.shape) - 1 - indices, indices)[:, order]
+    return map_features(saak, image.with_voxels(mirrored), moved)
 
 
 def _tiles_along(column: Array, size: int, gap: int) -> Array:

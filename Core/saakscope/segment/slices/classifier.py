@@ -3,29 +3,35 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from saakscope.errors import InputError
+from saakscope.files.models import ModelFile
 from saakscope.parallel import thread_map
 from saakscope.progress import Progress, silent
 from saakscope.segment.forest import Forest
 from saakscope.segment.saak import Saak
 from saakscope.segment.slices.appearance import Examples, fit_by_folds
 from saakscope.segment.slices.lattice import smooth
+from saakscope.segment.slices.perceptron import Layers, fit_layers, forward
 from saakscope.volume import Array, Box, Volume
-
-REACHES = (1.0, 2.0)
-"""Two Saak stages: tissue is told by what lies close by."""
 
 _BINS = 96
 _ASK_THE_FOREST = 255
 _MOST_ERRORS = 0.004
 _FEWEST_EXAMPLES = 0.3
-_FOREST_EXAMPLES = 30_000
+_FOREST_EXAMPLES = 20_000
+_SUMMARY = {"hidden_layer_sizes": (24,), "solver": "lbfgs", "max_iter": 50, "alpha": 3.0}
+_SUMMARY_ARRAYS = ("summary_hidden", "summary_output")
+_TREES = 9
 _TILE = (48, 128, 192)
+
+
+def learn_saak(sample: Volume, stages: int = 2) -> Saak:
+    """Short reaches: tissue is told by what lies close by."""
+    return Saak.learn([sample], reaches=(1.0, 2.0, 4.0)[:stages], kept=(11, 8, 6))
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,8 +74,15 @@ class Screen:
 
 @dataclass(frozen=True, eq=False)
 class Classifier:
+    """The forest sees Saak features and a `summary` of them by a perceptron.
+
+    Trees cut across one feature at a time, and would need many cuts for a slanted border that
+    the summary gives them in one.
+    """
+
     saak: Saak
     screen: Screen
+    summary: Layers
     forest: Forest
 
     @classmethod
@@ -85,10 +98,19 @@ class Classifier:
             doubtful, min(_FOREST_EXAMPLES / (doubtful.sum() + 1), 1), 1000 / len(found)
         )
         taught = np.random.default_rng(0).random(len(found)) < chance
+        summary = fit_layers(features[taught].T, examples.classes[taught], [_SUMMARY])
         forest, held_out = fit_by_folds(
-            features, examples, class_count, 12, taught, min_samples_leaf=8, max_features=5
+            _summarised(summary, features),
+            examples,
+            class_count,
+            _TREES,
+            taught,
+            min_samples_leaf=max(min(20, taught.sum() // 500), 2),
+            max_features=0.5,
+            max_samples=max(taught.sum() // 5, 1),
         )
-        return cls(saak, screen, forest), np.where(doubtful, held_out.argmax(axis=1), found)
+        found[doubtful] = held_out[doubtful].argmax(axis=1)
+        return cls(saak, screen, summary, forest), found
 
     def label(
         self, image: Volume, allowed: Array | None = None, progress: Progress = silent
@@ -112,7 +134,7 @@ class Classifier:
             verdicts = self.screen(*field.value_and_dc())
             doubtful = np.unravel_index(np.flatnonzero(verdicts == _ASK_THE_FOREST), verdicts.shape)
             features = field.at(np.column_stack(doubtful) + [part.start for part in box])
-            votes = self.forest.probabilities(features, settled=0.9)
+            votes = self.forest.probabilities(_summarised(self.summary, features), settled=0.9)
             verdicts[doubtful] = (votes if allowed is None else votes * allowed).argmax(axis=1)
             labels[box] = verdicts
             doubt[box][doubtful] = 255 * (1 - np.maximum.reduce(list(votes.T))).clip(0, 1)
@@ -123,18 +145,26 @@ class Classifier:
 
     def to_arrays(self) -> dict[str, Array]:
         screen = {"screen_ranges": self.screen.ranges, "screen_verdicts": self.screen.verdicts}
-        return self.saak.to_arrays() | screen | self.forest.to_arrays()
+        summary = dict(zip(_SUMMARY_ARRAYS, self.summary, strict=True))
+        return self.saak.to_arrays() | screen | summary | self.forest.to_arrays()
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, Array]) -> Classifier:
-        saak, forest = Saak.from_arrays(arrays), Forest.from_arrays(arrays)
-        ranges, verdicts = (arrays.get(f"screen_{n}", np.empty(0)) for n in ("ranges", "verdicts"))
-        if not (
-            len(saak.stages) > 1
-            and ranges.shape == (2, 2)
-            and (np.abs(ranges) < 1e30).all()
-            and (verdicts.shape, verdicts.dtype) == ((_BINS**2,), np.uint8)
-            and ((verdicts < forest.class_count) | (verdicts == _ASK_THE_FOREST)).all()
-        ):
-            raise InputError("the model's screening table is damaged")
-        return cls(saak, Screen(ranges, verdicts), forest)
+    def from_file(cls, stored: ModelFile) -> Classifier:
+        saak, forest = Saak.from_arrays(stored.arrays), Forest.from_arrays(stored.arrays)
+        ranges = stored.array("screen_ranges", shape=(2, 2), kinds="f")
+        verdicts = stored.array("screen_verdicts", shape=(_BINS**2,), kinds="u")
+        hidden = stored.array(_SUMMARY_ARRAYS[0], shape=(None, saak.size + 1), kinds="f")
+        output = stored.array(_SUMMARY_ARRAYS[1], shape=(None, len(hidden) + 1), kinds="f")
+        known_classes = ((verdicts < forest.class_count) | (verdicts == _ASK_THE_FOREST)).all()
+        if not (known_classes and len(saak.stages) > 1 and max(len(hidden), len(output)) <= 256):
+            raise InputError("the model's classifier is damaged")
+        summary = hidden.astype(np.float32), output.astype(np.float32)
+        return cls(saak, Screen(ranges, verdicts.astype(np.uint8)), summary, forest)
+
+
+def _summarised(summary: Layers, features: Array) -> Array:
+    odds = forward(summary, features.T)
+    if len(odds) > 1:
+        odds -= odds.max(axis=0)
+        odds -= np.log(np.exp(odds).sum(axis=0))
+    return np.hstack([features, odds.T])

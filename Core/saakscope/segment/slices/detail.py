@@ -41,7 +41,7 @@ class Detail:
         per_unit = 1 / lattice.spacing
         chance, coarse = expit(self._coarse), scene.coarse[self._nodes]
         near, lit, mean = (smooth(v, 1.5 * per_unit) for v in (chance, chance * coarse, coarse))
-        plain, placed = looks.coarse[:, number, *self._nodes]
+        plain, placed = (each[number][self._nodes] for each in looks.coarse)
         maps = {
             "inside": (lit + 0.01 * mean) / (near + 0.01),
             "outside": (mean - lit + 0.01 * mean) / (1.01 - near),

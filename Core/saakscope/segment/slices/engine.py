@@ -11,8 +11,8 @@ from saakscope.errors import InputError
 from saakscope.progress import Progress, part, silent
 from saakscope.segment.drawing import UNKNOWN, Drawing
 from saakscope.segment.planes import Plane
-from saakscope.segment.slices.advice import next_plane
-from saakscope.segment.slices.fusion import load_networks
+from saakscope.segment.slices.advice import cautious_dice, next_plane
+from saakscope.segment.slices.fusion import FOR_SCRIBBLES, FOR_SLICES, load_networks
 from saakscope.segment.slices.placed import segment_scene, set_scene
 from saakscope.segment.slices.tissues import find_tissues
 from saakscope.segmentation import Segment, Segmentation
@@ -107,11 +107,13 @@ def _segment(
         labels, doubt, dice = np.zeros(image.shape, np.uint8), np.zeros(image.shape, np.uint8), {}
     if placed:
         box, scene = set_scene(image, known, planes, placed)
-        found, unsure, likely = segment_scene(scene, load_networks(), part(progress, split, 0.95))
+        networks = load_networks(FOR_SLICES if planes else FOR_SCRIBBLES)
+        found, unsure, likely = segment_scene(scene, networks, part(progress, split, 0.95))
         np.copyto(labels[box], found, where=found > 0)
         doubt[box] = np.where(found > 0, unsure, np.maximum(unsure, doubt[box]))
         dice |= likely
-    return labels, doubt, dice
+    showing = {n: sum(n in plane.of(known) for plane in planes) for n in dice}
+    return labels, doubt, {n: cautious_dice(likely, showing[n]) for n, likely in dice.items()}
 
 
 def _moved(planes: Sequence[Plane], source: Volume, target: Volume) -> list[Plane]:

@@ -1,6 +1,6 @@
 """Small networks that weigh the cues. They see no image values and no millimetres.
 
-The weights in fusion.npz are fitted by ``Testing/benchmarks/fit_fusion.py``.
+Their weights are fitted by ``Testing/benchmarks/fit_fusion.py``.
 """
 
 from __future__ import annotations
@@ -12,29 +12,22 @@ from pathlib import Path
 import numpy as np
 
 from saakscope.segment.slices.outlines import Cues
+from saakscope.segment.slices.perceptron import Layers, forward
 from saakscope.volume import Array
 
-WEIGHTS = Path(__file__).with_name("fusion.npz")
-_ROWS_AT_ONCE = 4096
+FOR_SLICES = Path(__file__).with_name("fusion-slices.npz")
+FOR_SCRIBBLES = Path(__file__).with_name("fusion-scribbles.npz")
 
 
 @dataclass(frozen=True, eq=False)
 class Network:
-    """A perceptron from named cues to log-odds. Each layer's last column is its bias."""
+    """A perceptron from named cues to log-odds."""
 
     names: tuple[str, ...]
-    layers: tuple[Array, ...]
+    layers: Layers
 
     def __call__(self, cues: Cues, count: int) -> Array:
-        table = cue_table(cues, self.names, count)
-        odds = np.empty(count, np.float32)
-        for start in range(0, count, _ROWS_AT_ONCE):
-            values = table[:, start : start + _ROWS_AT_ONCE]
-            for depth, layer in enumerate(self.layers):
-                values = layer[:, :-1] @ (np.maximum(values, 0, out=values) if depth else values)
-                values += layer[:, -1:]
-            odds[start : start + _ROWS_AT_ONCE] = values[0]
-        return odds
+        return np.asarray(forward(self.layers, cue_table(cues, self.names, count))[0])
 
 
 def cue_table(cues: Cues, names: Sequence[str], count: int) -> Array:
@@ -47,7 +40,7 @@ def cue_table(cues: Cues, names: Sequence[str], count: int) -> Array:
     return table
 
 
-def load_networks(path: Path = WEIGHTS) -> list[Network]:
+def load_networks(path: Path) -> list[Network]:
     """The networks of each round on the lattice, then the one for full resolution."""
     with np.load(path) as stored:
         return [

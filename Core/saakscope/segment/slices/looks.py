@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import importlib
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -33,15 +35,14 @@ _DIRECTIONS = np.array(
 class Looks:
     """`coarse`, shape (2, classes, *lattice), holds both forests' probabilities at the nodes.
 
-    `held_out_dice` and `typical`, shape (2, classes), come from trees that had not seen the
-    slice: each class's Dice, and its mean probability inside itself.
+    `held_out_dice`, shape (2, classes), comes from trees that had not seen the slice. In the
+    background's place it has the Dice of all structures taken as one.
     """
 
     saak: Saak
     forests: tuple[Forest, Forest]
     coarse: Array
     held_out_dice: Array
-    typical: Array
 
     @classmethod
     def learn(cls, scene: Scene) -> Looks:
@@ -50,31 +51,28 @@ class Looks:
         count = max(scene.structures) + 1
         saak = Saak.learn([scene.image])
         # Loading scikit-learn takes a second, in which another core can do what needs no forest.
-        _, features, _ = thread_map(
-            lambda task: task(),
-            (
-                lambda: importlib.import_module("sklearn.ensemble"),
-                lambda: map_features(saak, scene.image, np.vstack([examples.indices, nodes])),
-                lambda: (scene.tracks, scene.edges),
-            ),
-        )
+        tasks: list[Callable[[], Any]] = [
+            lambda: importlib.import_module("sklearn.ensemble"),
+            lambda: map_features(saak, scene.image, np.vstack([examples.indices, nodes])),
+            lambda: (scene.tracks, scene.edges),
+        ]
+        _, features, _ = thread_map(lambda task: task(), tasks)
         taught, at_nodes = np.split(features, [len(examples.indices)])
         (plain, plain_votes), (placed, placed_votes) = thread_map(
             lambda columns: fit_by_folds(columns, examples, count, _TREES, max_features=5),
             (taught, _with_place(taught, examples.indices)),
         )
         true, weights = examples.classes, examples.weights
-        dice, typical = [], []
-        for votes in (plain_votes, placed_votes):
-            dice.append(weighted_dice(votes.argmax(axis=1), true, weights, count))
-            own = np.bincount(true, weights * votes[np.arange(len(true)), true], count)
-            typical.append(own / np.maximum(np.bincount(true, weights, count), 1e-9))
+        dice = np.zeros((2, count))
+        for scores, votes in zip(dice, (plain_votes, placed_votes), strict=True):
+            scores[:] = weighted_dice(votes.argmax(axis=1), true, weights, count)
+            scores[0] = weighted_dice(votes[:, 0] < 0.5, true > 0, weights, 2)[1]
         blocks = [slice(at, at + _NODES_AT_ONCE) for at in range(0, len(nodes), _NODES_AT_ONCE)]
         votes = np.concatenate(
             thread_map(lambda rows: _vote((plain, placed), at_nodes[rows], nodes[rows]), blocks)
         )
         coarse = np.moveaxis(votes, 0, -1).reshape(2, count, *scene.lattice.shape)
-        return cls(saak, (plain, placed), coarse, np.array(dice), np.array(typical))
+        return cls(saak, (plain, placed), coarse, dice)
 
     def at(self, scene: Scene, indices: Array) -> Array:
         """Both forests' probabilities at voxels of the scene: shape (n, 2, classes)."""

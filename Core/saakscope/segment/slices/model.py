@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
@@ -15,7 +15,6 @@ from saakscope.progress import Progress, part, silent
 from saakscope.segment.drawing import MAX_STRUCTURES, find_drawing, painted_classes
 from saakscope.segment.models import Prediction
 from saakscope.segment.planes import SolidPaintError
-from saakscope.segment.saak import Saak
 from saakscope.segment.slices.appearance import (
     FOLDS,
     Examples,
@@ -23,11 +22,11 @@ from saakscope.segment.slices.appearance import (
     sample_examples,
     weighted_dice,
 )
-from saakscope.segment.slices.classifier import REACHES, Classifier
+from saakscope.segment.slices.classifier import Classifier, learn_saak
 from saakscope.segment.slices.engine import as_chance, segment_drawing, with_values
 from saakscope.segment.slices.window import QUANTILES, Sample, Window
 from saakscope.segmentation import Segment, Segmentation
-from saakscope.volume import Volume
+from saakscope.volume import Array, Volume
 
 LEAST_DICE = 0.75
 """Below this held-out Dice, a structure can't be told by its looks."""
@@ -71,8 +70,9 @@ class SliceModel:
     ) -> SliceModel:
         """Learn from images with complete classes, which number `segments` from 1."""
         count, names = len(segments) + 1, _class_names(segments)
-        saak = Saak.learn([cases[0][0].canonical()], reaches=REACHES)
-        features, examples, samples = [], [], []
+        saak = learn_saak(cases[0][0].canonical())
+        features, examples = [], []
+        samples: list[tuple[Sample, Array]] = []
         for at, (scan, labelled) in enumerate(cases):
             progress(at / len(cases), "Learning the model")
             image, classes = scan.canonical(), labelled.canonical().voxels
@@ -89,7 +89,7 @@ class SliceModel:
                 own = replace(own, folds=np.full_like(own.folds, at % FOLDS))
             examples.append(own)
             features.append(map_features(saak, image, own.indices))
-        pooled = Examples(*map(np.concatenate, zip(*map(astuple, examples), strict=True)))
+        pooled = Examples.pooled(examples)
         classifier, found = Classifier.fit(saak, np.concatenate(features), pooled, count)
         dice = weighted_dice(found, pooled.classes, pooled.weights, count)
         scores = {segments[n - 1].name: float(dice[n]) for n in np.unique(pooled.classes) if n}
@@ -143,7 +143,7 @@ class SliceModel:
     @classmethod
     def from_file(cls, stored: ModelFile) -> SliceModel:
         segments = segments_from_json(stored.info.get("segments"))
-        classifier, count = Classifier.from_arrays(stored.arrays), len(segments) + 1
+        classifier, count = Classifier.from_file(stored), len(segments) + 1
         window = Window(
             stored.array("window_quantiles", shape=(count, QUANTILES), kinds="f"),
             stored.array("window_shares", shape=(count,), kinds="f"),

@@ -115,19 +115,23 @@ def decide(
         return chance
 
     labels = np.zeros(scene.image.shape, np.uint8)
-    best = np.zeros(scene.image.shape, np.float32)
+    best, total = np.zeros((2, *scene.image.shape), np.float32)
     chances = thread_map(judge, details)
     boxes = [detail.box for detail, _ in details]
     for number, box, chance in zip(scene.structures, boxes, chances, strict=True):
-        labels[box][(chance > 0.5) & (chance > best[box])] = number
+        labels[box][chance > best[box]] = number
         np.maximum(best[box], chance, out=best[box])
+        total[box] += chance
+    # Where two structures meet, neither may be likely alone though one of them surely is there.
+    labels[total <= 0.5] = 0
+    doubt = np.where(labels > 0, 1 - best / np.maximum(total, 1), total)
     likely_dice = {}
     for number, box, chance in zip(scene.structures, boxes, chances, strict=True):
         undrawn = scene.classes[box] == UNKNOWN
         found = undrawn & (labels[box] == number)
         either = found.sum() + chance.sum(where=undrawn)
         likely_dice[number] = float((2 * chance.sum(where=found) + 1) / (either + 1))
-    return labels, (255 * np.minimum(best, 1 - best)).astype(np.uint8), likely_dice
+    return labels, (255 * doubt).astype(np.uint8), likely_dice
 
 
 def segment_scene(

@@ -48,15 +48,18 @@ class Structure:
         known = scene.known_share[box] > 0
         drawn = np.minimum(known * lattice.shrink(paint) / (scene.known_share[box] + 1e-9), 1)
 
-        plain, placed = looks.coarse[(slice(None), number, *box)]
-        likeness = np.minimum((plain + placed) / (looks.typical[:, number].sum() + 0.05), 1)
+        plain, placed = (votes[number][box] for votes in looks.coarse)
+        any_structure = 1 - looks.coarse[0, 0][box]
+        # Look-alike structures share the forest's vote, so hold it against what own paint gets.
+        typical = np.float32(np.average(plain + placed, weights=drawn + 1e-9))
+        likeness = np.minimum((plain + placed) / (0.75 * typical + 0.05), 1)
         nearby = smooth(likeness, 1 / lattice.spacing)
         maps = _slice_cues(scene, number, box, paint)
-        possible = (nearby > 0.02) | (drawn > 0)
+        possible = (nearby > 0.02) | (drawn > 0) | (any_structure > 0.5) & (nearby > 0.002)
         if maps:
             possible |= np.maximum(maps["outline between"], maps["outline shifted"]) > -3
         maps |= path_cues(scene, box, known, drawn, (likeness + nearby) / 2, "path")
-        costs = [scene.edges[axis][None, *box] + 0.01 * lattice.spacing[axis] for axis in range(3)]
+        costs = [scene.edges[axis][box][None] + 0.01 * lattice.spacing[axis] for axis in range(3)]
         own, other = geodesic_distance(seeds(known, drawn), [c.astype(np.float32) for c in costs])
         maps |= {"path over edges own": 5 * own, "path over edges other": 5 * other}
 
@@ -70,12 +73,14 @@ class Structure:
             "forest likeness": likeness,
             "forest nearby": nearby,
             "forest around": smooth(likeness, 2.5 / lattice.spacing),
-            "forest any": 1 - looks.coarse[(0, 0, *box)],
+            "forest any": any_structure,
+            "forest any placed": 1 - looks.coarse[1, 0][box],
         }
         cues |= {name: log_odds(values.take(candidates)) for name, values in chances.items()}
         cues |= {
             "held out plain": log_odds(looks.held_out_dice[0, number]),
             "held out placed": log_odds(looks.held_out_dice[1, number]),
+            "held out any": log_odds(looks.held_out_dice[0, 0]),
             "known": known.take(candidates),
         }
         return cls(number, box, known, drawn, candidates, cues)
@@ -150,7 +155,9 @@ def _axis_cues(scene: Scene, number: int, box: Box, paint: Array, axis: int) -> 
     gap = usual_gap(scene.planes, axis, 1.2 * width / unit_step * step) / step
     turned = (box[axis], *(box[other] for other in others))
     cues = outline_cues(outlines, turned[0].stop - turned[0].start, gap, unit_step)
-    nearer, blend = log_odds(scene.tracks[axis][:, scene.structures.index(number), *turned])
+    nearer, blend = (
+        log_odds(passed[scene.structures.index(number)][turned]) for passed in scene.tracks[axis]
+    )
     cues |= {"passed near": nearer, "passed between": blend}
     cues = {name: np.moveaxis(values, 0, axis) for name, values in cues.items()}
     return cues | {

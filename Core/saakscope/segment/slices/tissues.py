@@ -4,18 +4,25 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy import ndimage
 
+from saakscope.parallel import thread_map
 from saakscope.segment.drawing import UNKNOWN
 from saakscope.segment.planes import Plane
-from saakscope.segment.saak import Saak
-from saakscope.segment.slices.appearance import map_features, sample_examples, weighted_dice
-from saakscope.segment.slices.classifier import REACHES, Classifier
+from saakscope.segment.slices.appearance import (
+    TURNS,
+    Examples,
+    sample_examples,
+    turned_features,
+    weighted_dice,
+)
+from saakscope.segment.slices.classifier import Classifier, learn_saak
 from saakscope.volume import Array, Volume, bounding_box
 
-_EXAMPLES = 70_000
+_SMALL_SCAN = 4_000_000
 _BULK_SHARE = 0.08
 _MANY_PIECES = 6
 
@@ -37,17 +44,19 @@ def find_tissues(
     layout = _Layout([plane.of(classes) for plane in planes], count) if planes else None
     if layout and not (layout.bulky | layout.scattered).any():
         return None
-    examples = sample_examples(classes, planes, _EXAMPLES)
+    # Saak features have a direction, and small slices show too few of their values unless turned.
+    stages, turns, sampled = (3, TURNS, 12_000) if classes.size < _SMALL_SCAN else (2, 1, 70_000)
+    examples = sample_examples(classes, planes, sampled)
     # Counted from a value that the scan has, so that an offset changes not even the rounding.
     zero = np.quantile(image.voxels[tuple(examples.indices.T)], 0.5, method="nearest")
     image = image.with_voxels(np.subtract(image.voxels, zero, dtype=np.float32))
     middle = examples.indices[np.argmin(examples.weights)]
-    saak = Saak.learn(
-        [image.crop(tuple(slice(max(m - 20, 0), m + 20) for m in middle))], reaches=REACHES
-    )
-    features = map_features(saak, image, examples.indices)
-    classifier, found = Classifier.fit(saak, features, examples, count)
-    dice = weighted_dice(found, examples.classes, examples.weights, count)
+    saak = learn_saak(image.crop(tuple(slice(max(m - 20, 0), m + 20) for m in middle)), stages)
+    turned = partial(turned_features, saak, image, examples.indices)
+    features = np.vstack(thread_map(turned, range(turns)))
+    taught = Examples.pooled([examples] * turns)
+    classifier, found = Classifier.fit(saak, features, taught, count)
+    dice = weighted_dice(found, taught.classes, taught.weights, count)
 
     if layout:
         filled = _fills([plane.of(image.voxels) for plane in planes], layout.slices)
@@ -55,19 +64,16 @@ def find_tissues(
         tissue = bulk | layout.scattered & (dice >= 0.85)
         if bulk.any():
             broad = (layout.spans >= 0.5 * layout.spans[bulk].max()) & (dice >= 0.4)
-            tissue |= broad & (layout.bulky | (layout.pieces >= 3))
+            broad &= layout.bulky | (layout.pieces >= 3)
+            # Beside structures with a place, a low Dice may mean that it looks like one of them.
+            alone = (tissue | broad | (layout.spans == 0)).all()
+            tissue |= broad & (alone | (dice >= 0.8))
     else:
-        # Strokes show no extent, so look at what the forest makes of their fullest slice.
-        fullest = max(
-            ((axis, np.bincount(column)) for axis, column in enumerate(examples.indices.T)),
-            key=lambda counted: counted[1].max(),
-        )
-        sheet = image.crop(Plane(fullest[0], int(fullest[1].argmax())).box)
-        guess = classifier.label(sheet)[0]
-        tissue = (
-            (dice >= 0.85) & _fills([sheet.voxels], [guess]) & (np.mean(guess > 0) >= _BULK_SHARE)
-        )
-        tissue[0] = False
+        # A few strokes can be learned by heart, so they must differ in plain brightness.
+        settled = classifier.screen(features[:, 0], features[:, 1])
+        plain = weighted_dice(np.minimum(settled, count), taught.classes, taught.weights, count + 1)
+        tissue = (plain[:count] >= 0.6) & (np.arange(count) > 0)
+        tissue &= _strokes_fill(image, examples, classifier, tissue)
     return (
         Tissues(np.flatnonzero(tissue).tolist(), image, classifier, dice) if tissue.any() else None
     )
@@ -91,6 +97,15 @@ class _Layout:
                 )
         self.bulky = shares >= _BULK_SHARE
         self.scattered = (self.pieces >= _MANY_PIECES) & (self.spans >= 0.35)
+
+
+def _strokes_fill(image: Volume, examples: Examples, classifier: Classifier, tissue: Array) -> bool:
+    """Strokes show no extent, so look at what the classifier makes of their fullest slice."""
+    counts = [np.bincount(column) for column in examples.indices.T]
+    axis = int(np.argmax([count.max() for count in counts]))
+    sheet = image.crop(Plane(axis, int(counts[axis].argmax())).box)
+    guess = tissue[classifier.label(sheet)[0]]
+    return _fills([sheet.voxels], [guess]) and guess.mean() >= _BULK_SHARE
 
 
 def _fills(values: Sequence[Array], labels: Sequence[Array]) -> bool:

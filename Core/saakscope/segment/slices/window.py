@@ -74,7 +74,7 @@ class Window:
         return adapted
 
     def _check_classes(self, means: Array, leeway: float, names: Sequence[str]) -> None:
-        """Histograms of unlike scans can be made to fit, but not with even classes of sound size."""
+        """An unlike scan's histogram can be made to fit, but not with even classes of due size."""
         present = self.shares > 0
         span = np.ptp(self.quantiles[present, QUANTILES // 2])
         widths, shares = _plateaus(means, self.quantiles, present)

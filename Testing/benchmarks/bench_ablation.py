@@ -1,0 +1,118 @@
+"""What each part of the few-slice engine adds, found by fitting its networks again without it."""
+
+from unittest import mock
+
+import numpy as np
+from joblib import Parallel, delayed
+from scipy import stats
+from skimage.feature import multiscale_basic_features
+
+from benchmarks import fit_fusion, protocol
+from benchmarks.episodes import fitting_episodes, protocol_episode
+from benchmarks.measuring import Section, markdown_table
+from benchmarks.peer_scores import peer_scores
+from benchmarks.protocol import COUNTS, SETS
+from saakscope.segment.slices import looks
+from saakscope.segment.slices.placed import decide
+
+SHARE = 0.25
+WITHOUT = {
+    "Everything": (),
+    "Without the forests": ("forest", "held out p", "path own", "path other", "path lead"),
+    "Without outlines": ("outline",),
+    "Without passed labels": ("passed",),
+    "Without paths": ("path",),
+    "Without local contrast": ("contrast",),
+}
+METHOD = f"""Error ratio against the best peer (lower is better), with the networks fitted anew for
+each row on {SHARE:.0%} of their usual examples, and tried on three drawings of each of a set's
+first two cases. Differences under about 0.02 are noise. Paths through look-alike voxels need the
+forests, so they go with them. The filter bank is the peer's, at sigma 0.5 to 4."""
+
+
+class FilterBank:
+    """scikit-image's filter bank, where the engine expects a Saak transform."""
+
+    size = 20
+
+    def __init__(self, image):
+        features = multiscale_basic_features(image.voxels, sigma_min=0.5, sigma_max=4, workers=1)
+        self.features = features.astype(np.float16)
+
+    @classmethod
+    def learn(cls, samples):
+        return cls(samples[0])
+
+    def margin(self, spacing):
+        return np.ones(3, int)
+
+    def field(self, image, box):
+        return self
+
+    def at(self, indices):
+        return self.features[tuple(indices.T)].astype(np.float32)
+
+
+def trial_episodes(data):
+    trials = []
+    for name in SETS:
+        for number, paths in enumerate(protocol.case_paths(data, name)[:2]):
+            image, truth = protocol.load_case(*paths)
+            peers = peer_scores(image, truth)
+            for turn, count in enumerate(COUNTS):
+                axis = (turn + number) % 3
+                best = max(max(scores) for scores in peers[axis, count].values())
+                trials.append((protocol_episode(name, image, truth, axis, count), best))
+    return trials
+
+
+def ratios(trials, networks):
+    found = {name: [] for name in SETS}
+    for episode, best_peer in trials:
+        episode.rounds.odds = []
+        for network in networks[:-1]:
+            episode.rounds.advance(network)
+        labels, _, _ = decide(episode.rounds.scene, episode.rounds.details(), networks[-1])
+        found[episode.group].append((1 - episode.dice(labels)) / (1 - best_peer))
+    means = [stats.gmean(values) for values in found.values()]
+    return [f"{ratio:.3f}" for ratio in (*means, stats.gmean(means))]
+
+
+def rows_of(data, names):
+    """Rows that share a process, and with it their episodes unless the features differ."""
+    rows, built = {}, {}
+    for name in names:
+        features = FilterBank if "filter bank" in name else looks.Saak
+        if features not in built:
+            built.clear()
+            with mock.patch.object(looks, "Saak", features):
+                built[features] = (
+                    [make() for make in fitting_episodes(data, SHARE)],
+                    trial_episodes(data),
+                )
+        episodes, trials = built[features]
+        if "nasal" in name:
+            episodes = [episode for episode in episodes if episode.group != "nasal"]
+        if "generated" in name:
+            episodes = [episode for episode in episodes if episode.group == "generated"]
+        rounds = 1 if "One round" in name else fit_fusion.ROUNDS
+        rows[name] = ratios(
+            trials, fit_fusion.fit_networks(episodes, WITHOUT.get(name, ()), rounds)
+        )
+    return rows
+
+
+def measure(data, scratch):
+    others = [
+        "One round on the lattice",
+        "Fitted without the nasal scan",
+        "Fitted on generated scans alone",
+        "A filter bank in place of Saak features",
+    ]
+    halves = Parallel(2)(delayed(rows_of)(data, names) for names in (list(WITHOUT), others))
+    rows = [[name, *row] for half in halves for name, row in half.items()]
+    return [
+        Section(
+            "Few-slice ablation", METHOD, details=markdown_table(["Engine", *SETS, "All"], rows)
+        )
+    ]
