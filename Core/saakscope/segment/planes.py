@@ -116,7 +116,7 @@ def _peel(painted: Array) -> dict[Plane, Array]:
             below, paint, above = np.moveaxis(rest, axis, 0)[index - 1 : index + 2]
             faces[axis][:, index] = np.count_nonzero(paint > below), np.count_nonzero(paint > above)
 
-    for index in np.flatnonzero(rest.any(axis=(1, 2))):
+    for index in np.flatnonzero(rest.any(axis=(1, 2))).tolist():
         tally_across(Plane(0, index), 1)
         tally_along(0, index)
     taken: dict[Plane, Array] = {}
@@ -157,5 +157,5 @@ def _check_areas(slices: dict[str, Array]) -> None:
         between = min(max(areas[:at], default=0), max(areas[at + 1 :], default=0))
         if not in_area[at] and (not any(in_area) or areas[at] < _STRAY_SHARE * between):
             raise InputError(
-                f"the paint on {name} is only a line or a speck; fill it or erase it, or else {_FIX}"
+                f"the paint on {name} is only a line or a speck; fill or erase it, or {_FIX}"
             )

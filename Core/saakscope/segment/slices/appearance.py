@@ -151,7 +151,7 @@ def turned_features(saak: Saak, image: Volume, indices: Array, turn: int) -> Arr
         if np.abs(relative[list(order)] - relative).max() < 0.15
     ]
     order, flips = orders[turn % len(orders)], _MIRRORS[turn]
-    mirrored = np.flip(image.voxels, np.flatnonzero(flips).tolist()).transpose(order)
+    mirrored = np.flip(image.voxels, tuple(np.flatnonzero(flips).tolist())).transpose(order)
     moved = np.where(flips, np.array(image.shape) - 1 - indices, indices)[:, order]
     return map_features(saak, image.with_voxels(mirrored), moved)
 

@@ -81,7 +81,7 @@ class Window:
         widest = np.maximum(1.5 * self.plateaus, self.plateaus + leeway * span).clip(0.03 * span)
         # Blank surroundings may be any part of a scan, so structures are held against each other.
         shares[1:] *= self.shares[1:].sum() / max(shares[1:].sum(), 1e-9)
-        for number in np.flatnonzero(self.shares > 0.02):
+        for number in np.flatnonzero(self.shares > 0.02).tolist():
             if shares[number] < self.shares[number] / _MOST_SHRINKAGE:
                 raise InputError(f"{_UNLIKE}: {names[number]} would be nearly absent; {_FIX}")
             if self.plateaus[number] < 0.05 * span and widths[number] > widest[number]:
@@ -118,7 +118,7 @@ def _plateaus(means: Array, quantiles: Array, present: Array) -> tuple[Array, Ar
     lows, highs = quantiles[:, [QUANTILES // 50, -QUANTILES // 50]].T
     lows[lows == lows[present].min()], highs[highs == highs[present].max()] = -np.inf, np.inf
     widths, shares = np.zeros((2, len(quantiles)))
-    for number in np.flatnonzero(present):
+    for number in np.flatnonzero(present).tolist():
         own = np.sort(means[(means >= lows[number]) & (means <= highs[number])])
         shares[number] = len(own) / len(means)
         if len(own) >= 30:
@@ -134,7 +134,7 @@ def _clipped_ends(values: Array) -> tuple[bool, bool]:
 def _check_hidden(beyond: Array, names: Sequence[str]) -> None:
     """Refuse a window whose clipped end swallows more than one class."""
     main = int(beyond.sum(axis=1).argmax())
-    for number in np.flatnonzero((beyond > 0).mean(axis=1) > _MOST_HIDDEN):
+    for number in np.flatnonzero((beyond > 0).mean(axis=1) > _MOST_HIDDEN).tolist():
         if number != main:
             raise InputError(
                 f"{_UNLIKE}, or its window is too narrow to tell {names[number]} from "
