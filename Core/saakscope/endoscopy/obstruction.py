@@ -138,5 +138,7 @@ def _measured(anatomy: Anatomy, entry: Array, exit_: Array) -> Obstruction:
         ("a blanked region", anatomy.blanked.sample(line, order=0)),
         ("air outside the face", anatomy.outside.sample(tissue, order=0)),
     ]
-    through = next((name for name, hits in barriers if hits.any()), SOFT_TISSUE)
-    return Obstruction(entry, exit_, tissue, through)
+    through = next((name for name, hits in barriers if hits.any()), None)
+    if through == SOFT_TISSUE:  # A segment's name must not pass for what may be crossed.
+        through = f"{SOFT_TISSUE} at risk"
+    return Obstruction(entry, exit_, tissue, through or SOFT_TISSUE)

@@ -141,11 +141,12 @@ def test_bone_is_never_crossed_however_thin(block, ends, density):
     assert route.obstruction.through == "bone"
 
 
-def test_a_segment_at_risk_is_never_crossed(block, ends):
+@pytest.mark.parametrize("name", ["dura", "soft tissue"])
+def test_a_segment_at_risk_is_never_crossed(block, ends, name):
     scan = block().tube(3).plug(4)
-    dura = Structure.from_mask("dura", scan.mask(np.abs(scan.a) < 0.7))
-    route = plan_route(prepare(scan.image(), risks=[dura]), ends, cross=5)
-    assert route.obstruction.through == "dura"
+    risk = Structure.from_mask(name, scan.mask(np.abs(scan.a) < 0.7))
+    route = plan_route(prepare(scan.image(), risks=[risk]), ends, cross=5)
+    assert route.obstruction.through.startswith(name)
 
 
 def test_a_plug_is_reported_rather_than_thinner_bone_beside_it(block):
