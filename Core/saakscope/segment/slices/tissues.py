@@ -45,7 +45,8 @@ def find_tissues(
     if layout and not (layout.bulky | layout.scattered).any():
         return None
     # Saak features have a direction, and small slices show too few of their values unless turned.
-    stages, turns, sampled = (3, TURNS, 12_000) if classes.size < _SMALL_SCAN else (2, 1, 70_000)
+    small = classes.size < _SMALL_SCAN
+    stages, turns, sampled = (3, TURNS, 12_000) if small else (2, 1, 70_000)
     examples = sample_examples(classes, planes, sampled)
     # Counted from a value that the scan has, so that an offset changes not even the rounding.
     zero = np.quantile(image.voxels[tuple(examples.indices.T)], 0.5, method="nearest")
@@ -65,9 +66,10 @@ def find_tissues(
         if bulk.any():
             broad = (layout.spans >= 0.5 * layout.spans[bulk].max()) & (dice >= 0.4)
             broad &= layout.bulky | (layout.pieces >= 3)
-            # Beside structures with a place, a low Dice may mean that it looks like one of them.
-            alone = (tissue | broad | (layout.spans == 0)).all()
-            tissue |= broad & (alone | (dice >= 0.8))
+            # Only place tells ribs from vertebrae. A large scan's lattice is too coarse for ribs.
+            placed = ~(tissue | broad) & (layout.spans > 0)
+            mistaken = _mistaken_for(found, taught.classes, placed) & ~bulk
+            tissue = (tissue | broad) & ~(mistaken & (small | (dice < 0.8)))
     else:
         # A few strokes can be learned by heart, so they must differ in plain brightness.
         settled = classifier.screen(features[:, 0], features[:, 1])
@@ -97,6 +99,13 @@ class _Layout:
                 )
         self.bulky = shares >= _BULK_SHARE
         self.scattered = (self.pieces >= _MANY_PIECES) & (self.spans >= 0.35)
+
+
+def _mistaken_for(found: Array, true: Array, among: Array) -> Array:
+    """Mark the classes for which much of one of the classes `among` was taken."""
+    confusion = np.zeros((len(among),) * 2)
+    np.add.at(confusion, (true, found), 1)
+    return np.asarray((confusion > 0.25 * confusion.sum(axis=1, keepdims=True))[among].any(axis=0))
 
 
 def _strokes_fill(image: Volume, examples: Examples, classifier: Classifier, tissue: Array) -> bool:
