@@ -1,11 +1,12 @@
 """Write finished masks under the paper's names, each with a record of how it was made."""
 
+import filecmp
 import shutil
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from saakscope.annotation.records import encode
-from saakscope.annotation.study import Status, Study
+from saakscope.annotation.study import HIDDEN, Status, Study
 from saakscope.annotation.verdict import State
 from saakscope.errors import InputError
 from saakscope.files.atomic import PathLike, atomic_path, together, write_text
@@ -28,7 +29,10 @@ def export_masks(
     viewer: str | None = None,
     progress: Progress = silent,
 ) -> Exported:
-    """Write ``CASE/NAME.nii.gz`` and ``CASE/NAME.json`` for each passed or submitted mask."""
+    """Write ``CASE/NAME.nii.gz`` and ``CASE/NAME.json`` for each passed or submitted mask.
+
+    The earlier export of any other mask is taken back, if the study has the same file.
+    """
     wanted = (State.PASSED,) if only_passed else _HANDED_IN
     targets = [
         (status, Path(folder, status.task.case, f"{status.task.name}.nii.gz"))
@@ -38,12 +42,15 @@ def export_masks(
     names, left_over = [], []
     for done, (status, path) in enumerate(targets):
         progress(done / len(targets), "Exporting masks")
+        if status.reason == HIDDEN and (only_passed or path.exists()):
+            continue  # This viewer can't tell whether it has passed.
         if status.state in wanted:
             _write(study, status, path)
             names.append(status.task.name)
         elif path.exists():
+            fate = "removed" if _take_back(study, status, path) else "kept, as it has been changed"
             left_over.append(
-                f"{path.name} is from an earlier export; the mask is now {status.state}"
+                f"{status.task.name} is now {status.state}; its earlier export was {fate}"
             )
     return Exported(names, left_over)
 
@@ -57,6 +64,21 @@ def _refuse_inputs(study: Study, folder: Path, targets: list[Path]) -> None:
         raise InputError(
             f"{folder}: holds the study's inputs; export to {home / 'export'} or outside the study"
         )
+
+
+def _take_back(study: Study, status: Status, path: Path) -> bool:
+    """A mask that has since failed would otherwise be published among the passed ones."""
+    masks, record = study.masks(status.task), _record_file(status, path)
+    submitted = (masks.history.read(entry["revision"]) for entry in status.revision.submissions)
+    if not any(filecmp.cmp(path, masks.file(revision), shallow=False) for revision in submitted):
+        return False
+    record.unlink(missing_ok=True)
+    path.unlink()
+    return True
+
+
+def _record_file(status: Status, path: Path) -> Path:
+    return path.with_name(f"{status.task.name}.json")
 
 
 def _write(study: Study, status: Status, path: Path) -> None:
@@ -76,4 +98,4 @@ def _write(study: Study, status: Status, path: Path) -> None:
     }
     with together(), atomic_path(path) as scratch:
         shutil.copyfile(masks.file(revision), scratch)
-        write_text(path.with_name(f"{status.task.name}.json"), encode("export", record))
+        write_text(_record_file(status, path), encode("export", record))

@@ -1,5 +1,6 @@
 """Grades and adjudications, in one append-only JSON Lines file for each person."""
 
+import heapq
 import os
 import uuid
 from collections import defaultdict
@@ -55,13 +56,15 @@ class GradeBook:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self._by_mask: dict[str, list[Grade]] = defaultdict(list)
+        self._by_mask: dict[str, dict[Path, list[Grade]]] = defaultdict(dict)
         self._read: dict[Path, tuple[int, int]] = {}
         self.warnings: list[str] = []
 
     def of(self, mask: str) -> Sequence[Grade]:
         """Everything ever said of a mask, each person's in the order that they said it."""
-        return self._by_mask.get(mask, ())
+        # A synchronised folder may split one person's file into copies that overlap.
+        merged = heapq.merge(*self._by_mask[mask].values(), key=lambda grade: grade.time)
+        return list({grade.id: grade for grade in merged}.values())
 
     def refresh(self) -> None:
         for path in sorted(self.folder.glob("[!.]*.jsonl")):
@@ -71,7 +74,7 @@ class GradeBook:
                 for line in file:
                     grade = self._parse(line, f"{path.name}, line {number + 1}")
                     if grade:
-                        self._by_mask[grade.mask].append(grade)
+                        self._by_mask[grade.mask].setdefault(path, []).append(grade)
                     elif not line.endswith(b"\n"):
                         break
                     offset, number = offset + len(line), number + line.endswith(b"\n")

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from saakscope.annotation.records import now
+from saakscope.annotation.records import file_stem, now
 from saakscope.annotation.revisions import History, NewerRevisionError, Revision
 from saakscope.annotation.settings import same_person
 from saakscope.annotation.tasks import Task
@@ -38,7 +38,7 @@ class MaskRevision(Revision):
     submissions: Sequence[Mapping[str, Any]] = ()
     comparisons: Sequence[Mapping[str, Any]] = ()
     supplied: Mapping[str, Any] = field(default_factory=dict)
-    """Size, time and digest of the supplied mask file when it was last taken in."""
+    """Size, time, digest and voxels' hash of the supplied mask file when it was last taken in."""
 
     @property
     def submitted(self) -> bool:
@@ -98,7 +98,8 @@ class MaskStore:
         """Save a draft, or hand the mask in for grading: if empty, as deliberately so.
 
         `mask` is on the ultrasound's grid, and `steps` say what was done since `base`.
-        Raises `NewerRevisionError` rather than save over someone else's work.
+        Raises `NewerRevisionError` rather than save over someone else's work, and keeps `mask`
+        beside the revisions.
         """
         if not by.strip():
             raise InputError("give your name first, so that the mask has an author")
@@ -112,13 +113,21 @@ class MaskStore:
             if submit:
                 self.history.refuse_if_newer(base.number)
             return base
-        return self._add(revision, mask)
+        try:
+            return self._add(revision, mask)
+        except NewerRevisionError as error:
+            name = f"refused-{file_stem(by.strip())}-{revision.number}.nii.gz"
+            write_image(self.history.folder / name, mask, compress=True)
+            kept = f"revisions/{self.history.folder.name}/{name}"
+            raise NewerRevisionError(f"{error}, but as {kept}") from error
 
     def _next(
         self, mask: Volume, by: str, base: MaskRevision, steps: Sequence[str], submit: bool
     ) -> MaskRevision:
         revision = replace(base, number=base.number + 1, by=by, time=now(), hash=fingerprint(mask))
-        if revision.hash != base.hash:
+        # Whoever declares a mask empty has made it, whoever cleared it.
+        declares = submit and not (base.submitted or base.volume_ml)
+        if revision.hash != base.hash or declares:
             steps = [f"{by}: {step}" for step in steps or ["edited"]]
             authors = [*(name for name in base.authors if not same_person(name, by)), by]
             # Undoing a slip of the brush makes nobody an author.
@@ -174,7 +183,13 @@ class MaskStore:
             return latest
         mask = _read_supplied(path, self.task.ultrasound)
         by = self.task.author or UNKNOWN_AUTHOR
-        revision = self._next(mask, by, latest, ["supplied as a file"], submit=True)
+        stamp["hash"] = fingerprint(mask)
+        known = [latest.supplied] if latest.supplied else latest.submissions
+        if any(entry.get("hash") == stamp["hash"] for entry in known):
+            # A file that was merely saved again, or an old export, must not undo later work.
+            revision = replace(latest, number=latest.number + 1, by=by, time=now())
+        else:
+            revision = self._next(mask, by, latest, ["supplied as a file"], submit=True)
         try:
             return self._add(replace(revision, supplied=stamp), mask)
         except NewerRevisionError:

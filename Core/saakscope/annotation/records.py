@@ -53,6 +53,15 @@ def file_stem(name: str) -> str:
     return f"{re.sub('[^a-z0-9]+', '-', folded)[:40].strip('-') or 'name'}-{digest}"
 
 
+def require_folder(study: Path) -> None:
+    """Saving would make a missing folder anew, and so put work where nobody looks for it."""
+    if not study.is_dir():
+        raise InputError(
+            f"{study}: the study's folder is gone, so nothing was saved; reconnect its drive or "
+            "give it its old name back"
+        )
+
+
 def sync_folder(folder: Path) -> None:
     """Make a new entry survive a power cut. Windows and some network drives can't do this."""
     with suppress(OSError):

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Generic, TypeVar
 
-from saakscope.annotation.records import encode, read_record, sync_folder
+from saakscope.annotation.records import encode, read_record, require_folder, sync_folder
 from saakscope.errors import InputError
 from saakscope.files.atomic import write_text
 
@@ -32,7 +32,7 @@ Saved = TypeVar("Saved", bound=Revision)
 
 @dataclass(frozen=True)
 class History(Generic[Saved]):
-    """A folder of revisions, each a folder that appears whole and is never changed."""
+    """``STUDY/revisions/NAME``: each revision is a folder that appears whole and never changes."""
 
     folder: Path
     kind: str
@@ -53,6 +53,7 @@ class History(Generic[Saved]):
 
     def add(self, revision: Saved, write_files: Callable[[Path], None] | None = None) -> Saved:
         """Store a revision. Raises `NewerRevisionError` if its number is taken."""
+        require_folder(self.folder.parents[1])
         staged = self.folder / f".unfinished-{uuid.uuid4().hex[:8]}"
         try:
             write_text(staged / _RECORD, encode(self.kind, asdict(revision)))

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from saakscope.annotation.records import encode, read_record
+from saakscope.annotation.records import encode, read_record, require_folder
 from saakscope.errors import InputError
 from saakscope.files.atomic import write_text
 
@@ -79,6 +79,7 @@ class Settings:
         return next((rater for rater in self.raters if same_person(rater, name)), None)
 
     def save(self, folder: Path) -> None:
+        require_folder(folder)
         write_text(folder / SETTINGS_FILE, encode("study", asdict(self)))
 
     @classmethod

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from saakscope.annotation.grades import Grade, GradeBook
 from saakscope.annotation.masks import MaskRevision, MaskStore
-from saakscope.annotation.records import encode, file_stem, read_record
+from saakscope.annotation.records import encode, file_stem, read_record, require_folder
 from saakscope.annotation.settings import SETTINGS_FILE, Criterion, Settings, same_person
 from saakscope.annotation.tasks import Task, find_tasks, read_tasks
 from saakscope.annotation.verdict import State, Verdict, judge
@@ -41,7 +41,7 @@ class Status:
 class Study:
     """Open a folder in RESECT's naming, or a table of cases, whose folder then holds the study.
 
-    Nothing but grades is cached, so what others have saved on a shared drive shows at once.
+    States are read afresh, so what others have saved on a shared drive shows at once.
     """
 
     def __init__(self, path: PathLike) -> None:
@@ -49,7 +49,7 @@ class Study:
         if not path.exists():
             raise InputError(f"{path}: no such folder or file")
         self.folder = path if path.is_dir() else path.parent
-        self.settings = Settings.load(self.folder)
+        self.settings = self._stored_settings = Settings.load(self.folder)
         if path.is_file() and path.name != SETTINGS_FILE:
             self.settings = replace(self.settings, cases=path.name)
         table = self.folder / (self.settings.cases or "cases.csv")
@@ -70,12 +70,15 @@ class Study:
 
     def configure(self, **changes: Any) -> None:
         """Change and save fields of `Settings`: ``configure(raters=["rater-a", "rater-b"])``."""
+        if self._take_up_settings():
+            raise InputError("someone else has changed the study's settings; look at theirs first")
         settings = replace(self.settings, **changes)
         for structure in {task.structure for task in self.tasks}:
             if "criteria" in changes and not settings.criteria_for(structure):
                 raise InputError(f'no criterion applies to the structure "{structure}"')
         settings.save(self.folder)
         self.settings = settings
+        self._stored_settings = Settings.load(self.folder)
 
     def masks(self, task: Task) -> MaskStore:
         return MaskStore(self.folder / "revisions" / task.name, task)
@@ -92,10 +95,12 @@ class Study:
 
     def status(self, task: Task, viewer: str | None = None) -> Status:
         """A mask's state. A `viewer` who is a rater sees no grades on what they haven't graded."""
+        self._take_up_settings()
         self.grade_book.refresh()
         return self._status(task, viewer)
 
     def statuses(self, viewer: str | None = None) -> list[Status]:
+        self._take_up_settings()
         self.grade_book.refresh()
         return [self._status(task, viewer) for task in self.tasks]
 
@@ -109,6 +114,7 @@ class Study:
         pins: Sequence[Sequence[float]] = (),
     ) -> Grade:
         """Save a rater's grade of the revision that they looked at. None is "cannot judge"."""
+        self._take_up_settings()
         listed = self.settings.rater_named(rater)
         if listed is None:
             raise InputError(f'"{rater}" is not on the study\'s list of raters')
@@ -138,19 +144,29 @@ class Study:
 
     def remember(self, person: str, task: Task) -> None:
         """Note where someone is, for `resume`."""
+        require_folder(self.folder)
         write_text(self._position_file(person), encode("position", {"mask": task.name}))
 
     def resume(self, person: str) -> Task | None:
         """The task that someone had open last."""
-        path = self._position_file(person)
-        if not path.exists():
+        try:
+            name = read_record("position", self._position_file(person), lambda mask: str(mask))
+        except (InputError, OSError):  # A lost bookmark must keep nobody out.
             return None
-        return self._by_name.get(read_record("position", path, lambda mask: str(mask)))
+        return self._by_name.get(name)
+
+    def _take_up_settings(self) -> bool:
+        """Follow someone else's change of raters or criteria, and say whether there was one."""
+        if not self.folder.is_dir() or (new := Settings.load(self.folder)) == self._stored_settings:
+            return False
+        self.settings, self._stored_settings = replace(new, cases=self.settings.cases), new
+        return True
 
     def _position_file(self, person: str) -> Path:
         return self.folder / "positions" / f"{file_stem(person.strip())}.json"
 
     def _append(self, task: Task, revision: MaskRevision, by: str, **fields: Any) -> Grade:
+        require_folder(self.folder)
         latest = self.masks(task).latest()
         if not revision.submitted:
             raise InputError(f"{task.name} has not been submitted for grading")
@@ -166,6 +182,8 @@ class Study:
         if not revision.submissions:
             if revision.number or not task.mask:
                 return Status(task, revision, State.DRAFT if revision.number else State.NOT_STARTED)
+            if not task.mask.exists():
+                return Status(task, revision, State.NOT_STARTED, "its supplied file is missing")
             to_grade = is_rater and not same_person(task.author, viewer or "")
             return Status(task, revision, State.AWAITING, "supplied as a file", to_grade=to_grade)
 

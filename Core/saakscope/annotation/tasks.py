@@ -1,5 +1,6 @@
 """The masks that a study is to make, found by RESECT's file names or listed in a table."""
 
+import filecmp
 import os
 import re
 import unicodedata
@@ -60,8 +61,17 @@ def find_tasks(folder: Path) -> list[Task]:
     """A task for each ultrasound with a RESECT name anywhere under `folder`."""
     cases: dict[str, dict[str, Path]] = defaultdict(dict)
     spellings: dict[str, str] = {}
-    for _, path, case, role in sorted(_resect_files(folder)):
-        cases[spellings.setdefault(case.casefold(), case)].setdefault(role, Path(path))
+    ranks: dict[Path, int] = {}
+    for rank, name, case, role in sorted(_resect_files(folder)):
+        path = Path(name)
+        first = cases[spellings.setdefault(case.casefold(), case)].setdefault(role, path)
+        is_twin = path != first and rank == ranks[first] and path.suffix.lower() != ".tag"
+        if is_twin and not filecmp.cmp(first, path):
+            raise InputError(
+                f"{first} and {path} differ, but have the same case and role; move one out of "
+                "the study, or list the cases in a CSV"
+            )
+        ranks[path] = rank
     tasks = []
     for case, files in sorted(cases.items(), key=lambda item: _natural_order(item[0])):
         for stage in (stage for stage in STAGES if f"us-{stage}" in files):

@@ -51,11 +51,13 @@ def judge(
         return Verdict(State.NEEDS_REVISION, f"mean under {PASS_MARK} on {', '.join(failed)}")
     elif unjudged := [code for code in scores if code not in judged]:
         dispute = f"no rater could judge {', '.join(unjudged)}"
+    elif (able := sum(any(map(g.scores.get, scores)) for g in grades)) < needed:
+        dispute = f"only {able} of {len(grades)} raters could judge it"
     else:
         return Verdict(State.PASSED)
 
-    # A ruling lapses when a grade that it weighed is replaced.
-    standing = [r for r in rulings if set(r.settles) <= {grade.id for grade in grades}]
+    # A ruling lapses with any grade that it has not weighed.
+    standing = [r for r in rulings if set(r.settles) == {grade.id for grade in grades}]
     if not standing:
         return Verdict(State.DISPUTED, dispute)
     ruling = max(standing, key=lambda r: r.time)

@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from saakscope.annotation.settings import Criterion
+from saakscope.annotation.study import Study
 from saakscope.errors import InputError
 
 
@@ -20,6 +21,7 @@ from saakscope.errors import InputError
         ((4, 4, 2), (4, 4, 4), "disputed"),
         ((1, 1, 1), (1, 1, 3), "disputed"),
         ((4, 4, None), (4, 4, None), "disputed"),
+        ((4, 4, 4), (None, None, None), "disputed"),
     ],
 )
 def test_two_grades_decide(submitted, first, second, state):
@@ -119,6 +121,10 @@ def test_a_ruling_settles_a_dispute_until_a_grade_in_it_changes(submitted):
     assert submitted.status().state == "needs revision"
     submitted.grade("rater-b", 5, 5, 1)
     assert submitted.status().state == "disputed"
+    rule("chair", True)
+    assert submitted.status().state == "passed"
+    submitted.grade("rater-c", 1, 1, 1)
+    assert submitted.status().state == "disputed"
 
 
 def test_a_new_criterion_sends_masks_back_to_the_raters(submitted):
@@ -130,3 +136,33 @@ def test_a_new_criterion_sends_masks_back_to_the_raters(submitted):
     assert submitted.status("rater-a").history == submitted.status().history
     with pytest.raises(InputError, match="no criterion applies"):
         study.configure(criteria=[Criterion("Dep", "Depth", ["tumor"])])
+
+
+def test_whoever_declares_a_mask_empty_cannot_confirm_it(tumour, ball):
+    tumour.save(ball(5), submit=False)
+    tumour.save(ball(0), submit=False)
+    tumour.save(ball(0), "rater-a")
+    with pytest.raises(InputError, match="author"):
+        tumour.grade("rater-a", 5)
+
+
+def test_an_open_study_follows_new_settings_and_does_not_save_over_them(submitted):
+    first, second = Study(submitted.study.folder), Study(submitted.study.folder)
+    submitted.grade("rater-a", 5, 5, 5)
+    submitted.grade("rater-b", 5, 5, 5)
+    submitted.study.configure(raters_needed=3)
+    assert first.status(submitted.task).state == "awaiting grades"
+    with pytest.raises(InputError, match="someone else"):
+        second.configure(raters=["rater-a"])
+    assert second.settings.raters_needed == 3
+
+
+def test_the_latest_grade_counts_when_syncing_has_split_a_raters_file(submitted):
+    submitted.grade("rater-a", 5, 5, 5)
+    (file,) = submitted.study.grade_book.folder.iterdir()
+    shared = file.read_bytes()
+    submitted.grade("rater-a", 2, 2, 2)
+    file.rename(file.with_stem(f"{file.stem} (conflicted copy)"))
+    file.write_bytes(shared)
+    status = submitted.status()
+    assert (status.grades[0].scores["SMT"], len(status.history)) == (2, 2)

@@ -110,7 +110,10 @@ def test_saving_over_a_newer_revision_is_refused(tumour, ball, radius):
     tumour.save(ball(6), "colleague")
     with pytest.raises(NewerRevisionError, match="colleague saved revision 2"):
         tumour.store.save(ball(radius), "annotator", base, submit=True)
-    assert sorted(path.name for path in tumour.store.history.folder.iterdir()) == ["0001", "0002"]
+    folder = tumour.store.history.folder
+    assert sorted(path.name for path in folder.iterdir() if path.is_dir()) == ["0001", "0002"]
+    kept = [read_image(path).voxels.sum() for path in folder.glob("refused-annotator-*")]
+    assert kept == ([] if radius == 5 else [ball(7).voxels.sum()])
 
 
 def test_landmarks_are_guarded_in_the_same_way(study):
@@ -157,6 +160,52 @@ def test_a_supplied_mask_is_graded_and_goes_stale_only_when_its_voxels_change(st
     assert study.status(task).state == "awaiting grades"
 
 
+def test_saving_a_supplied_file_again_does_not_undo_corrections(study, ball):
+    path = study.folder / "Case1-US-before-tumor.nii.gz"
+    write_image(path, ball(5).crop(np.s_[2:, 2:, :]))
+    study = Study(study.folder)
+    store = study.masks(study.tasks[0])
+    store.save(ball(6), "annotator", store.latest(), submit=True)
+    write_image(path, ball(5))
+    assert np.array_equal(store.load(store.latest()).voxels, ball(6).voxels)
+    assert store.latest().submitted
+
+
+def test_an_old_export_copied_among_the_scans_does_not_undo_a_revision(submitted, ball):
+    submitted.save(ball(7))
+    write_image(submitted.study.folder / "Case1-US-before-tumor.nii.gz", ball(6))
+    study = Study(submitted.study.folder)
+    assert study.status(study.tasks[0]).revision.hash == fingerprint(ball(7))
+
+
+def test_a_supplied_mask_whose_file_is_missing_waits_for_no_rater(tmp_path):
+    (tmp_path / "cases.csv").write_text("case,ultrasound,mask\na,1.nii,typo.nii\n")
+    (status,) = Study(tmp_path).statuses()
+    assert (status.state, status.reason) == ("not started", "its supplied file is missing")
+
+
+def test_two_patients_with_one_case_name_are_not_mixed(tmp_path):
+    touch(tmp_path, "site a/Case1-US-before.nii.gz", "site b/Case1-US-before.nii.gz")
+    assert len(Study(tmp_path).tasks) == 1
+    (tmp_path / "site b/Case1-US-before.nii.gz").write_text("another")
+    with pytest.raises(InputError, match=r"site a.*site b.*differ"):
+        Study(tmp_path)
+
+
+def test_nothing_is_saved_where_a_moved_study_used_to_be(submitted, ball, tmp_path):
+    study, base = submitted.study, submitted.store.latest()
+    study.folder.rename(tmp_path / "moved")
+    for save in (
+        lambda: submitted.store.save(ball(7), "annotator", base),
+        lambda: study.grade(submitted.task, base, "rater-a", {"SMT": 4, "IdT": 4, "ExT": 4}),
+        lambda: study.remember("annotator", submitted.task),
+        lambda: study.configure(raters_needed=1),
+    ):
+        with pytest.raises(InputError, match="folder is gone"):
+            save()
+    assert not study.folder.exists()
+
+
 def test_export_writes_passed_masks_with_a_record_and_no_path(cli, submitted, ball, tmp_path):
     folder, out = submitted.study.folder, submitted.study.folder / "export"
     assert cli("grades", folder, "--export", out, "--json").json["exported"] == []
@@ -173,14 +222,22 @@ def test_export_writes_passed_masks_with_a_record_and_no_path(cli, submitted, ba
     )
     assert tmp_path.name not in record
 
+    cli("grades", folder, "--export", out, "--all", "--as", "rater-c")
+    assert (out / "Case1/Case1-US-before-tumor.json").read_text() == record
+
     submitted.save(ball(7))
-    assert "earlier export" in cli("grades", folder, "--export", out).err
+    assert "earlier export was removed" in cli("grades", folder, "--export", out).err
+    assert not list((out / "Case1").iterdir())
+    write_image(out / "Case1/Case1-US-before-tumor.nii.gz", ball(2))
+    assert "earlier export was kept" in cli("grades", folder, "--export", out).err
     assert "inputs" in cli("grades", folder, "--export", folder).refusal
 
 
 def test_each_person_resumes_where_they_were(study):
     study.remember("rater-a", study.tasks[1])
     assert (study.resume("Rater-A"), study.resume("rater-b")) == (study.tasks[1], None)
+    next((study.folder / "positions").iterdir()).write_text("")
+    assert study.resume("rater-a") is None
 
 
 @given(st.text(), st.text())
