@@ -108,6 +108,17 @@ class OpenCase:
         mask = self.mask
         return fingerprint(mask) != self.base.hash if self.base.number else bool(mask.voxels.any())
 
+    def refuse_moved_scans(self) -> None:
+        """Points are stored where the files have them, so a click must mean the same there."""
+        for node in filter(None, (self.state.ultrasound, self.state.mr)):
+            if node.GetParentTransformNode():
+                raise InputError(
+                    _(
+                        '"{name}" is under a transform, so points would be stored in the wrong '
+                        "place. Take it out of the transform, without hardening it."
+                    ).format(name=node.GetName())
+                )
+
     def centre(self, mask: Volume | None) -> Array:
         """A point in the mask, near its middle; or the middle of the ultrasound."""
         part = mask.crop(bounding_box(mask.voxels)) if mask else None

@@ -119,6 +119,7 @@ class Drafting:
         """Go to the Segment Editor, with the views on the ultrasound's grid and the MR over it."""
         case = self._logic.require_case()
         segments = nodes.segment_ids(self._state.mask)
+        self._state.mask.GetDisplayNode().SetVisibility(True)
         open_segment_editor(self._state.mask, self._state.ultrasound, next(iter(segments), None))
         self._logic.display.show_tab(Tab.MASK)
         self._logic.rows.snap_to(case.ultrasound)

@@ -34,7 +34,10 @@ class GradeTab:
         panel.on_click(ui.saveGrade, self._save)
         panel.on_click(ui.rulePass, partial(sheet.adjudicate, True))
         panel.on_click(ui.ruleRevise, partial(sheet.adjudicate, False))
-        self._shortcuts = [panel.shortcut(keys, action) for keys, action in self._keys().items()]
+        self._shortcuts = {key: panel.shortcut(key, action) for key, action in self._keys().items()}
+        for key, shortcut in self._shortcuts.items():
+            # A digit that is held a moment too long would answer every criterion.
+            shortcut.autoRepeat = "Pg" in key
 
     def refresh(self) -> None:
         ui, logic, sheet = self._ui, self._logic, self._logic.sheet
@@ -55,7 +58,7 @@ class GradeTab:
         disputed = bool(logic.status) and logic.status.state == State.DISPUTED
         ui.disputeGroup.visible = disputed and not sheet.barred
         grading = logic.has_case and logic.state.tab == Tab.GRADE
-        for shortcut in self._shortcuts:
+        for shortcut in self._shortcuts.values():
             shortcut.enabled = grading and bool(self._panel.parent.isEntered)
 
     def _keys(self) -> dict[str, Callable[[], object]]:

@@ -72,8 +72,8 @@ class AnnotationQALogic(ModuleLogic[AnnotationState]):
             raise InputError(_("Open a mask from the list first."))
         return self.case
 
-    def open_study(self, path: PathLike) -> None:
-        """Open a folder in RESECT's naming or a CSV of cases, where the person left off."""
+    def open_study(self, path: PathLike, mask: str = "") -> None:
+        """Open a RESECT folder or a CSV of cases, at `mask` or else where the person left off."""
         ensure_packages()
         study = Study(path)
         if any(file.suffix == ".mnc" for t in study.tasks for file in (t.ultrasound, t.mr) if file):
@@ -83,7 +83,10 @@ class AnnotationQALogic(ModuleLogic[AnnotationState]):
         self.reporting.remove_tables()
         self.study, self.worklist = study, worklist
         self.state.study = str(Path(path).absolute())
-        self._resume()
+        if mask in worklist.statuses:
+            self.open_task(mask)
+        else:
+            self._resume()
         self.changed.emit()
 
     def load_example(self) -> None:
@@ -100,8 +103,10 @@ class AnnotationQALogic(ModuleLogic[AnnotationState]):
 
     def configure(self, **changes: Any) -> None:
         """Change the study's raters, the number of them that a mask needs, or its criteria."""
-        self.require_study().configure(**changes)
-        self._list_again()
+        try:
+            self.require_study().configure(**changes)
+        finally:
+            self._list_again()
 
     def set_person(self, name: str) -> None:
         """Say who is working. Their predecessor's draft is saved, and form and report cleared."""
@@ -151,7 +156,10 @@ class AnnotationQALogic(ModuleLogic[AnnotationState]):
 
     def save_grade_and_go_on(self) -> None:
         self.sheet.save()
+        saved = self.notice
         self.step()
+        self.notice = f"{saved} {self.notice}".strip()
+        self.changed.emit()
 
     def reload(self) -> None:
         """Read the study again. A mask that can't be saved stays in the scene as a copy."""
@@ -166,9 +174,7 @@ class AnnotationQALogic(ModuleLogic[AnnotationState]):
             if self.pairs.landmarks != self.pairs.base.landmarks:
                 set_aside(self.state, "mr_points", "ultrasound_points")
             self.case = None
-        self.open_study(self.state.study)
-        if name != self.state.task and self.worklist and name in self.worklist.statuses:
-            self.open_task(name)
+        self.open_study(self.state.study, name)
         self.notice = notice or self.notice
         self.changed.emit()
 
@@ -189,8 +195,13 @@ class AnnotationQALogic(ModuleLogic[AnnotationState]):
             case.replace_mask(np.zeros(case.ultrasound.shape, bool), "declared empty")
         elif not case.mask.voxels.any():
             raise InputError(_('The mask is empty. If that is right, choose "Nothing to outline".'))
+        earlier = {entry["hash"] for entry in case.base.submissions}
         case.save(submit=True)
-        self.notice = _("Submitted as revision {number}.").format(number=case.base.number)
+        self.notice = (
+            _("This very mask was submitted before, so the grades that it has still count.")
+            if case.base.hash in earlier
+            else _("Submitted as revision {number}.").format(number=case.base.number)
+        )
         self.save()
 
     def update_status(self) -> None:

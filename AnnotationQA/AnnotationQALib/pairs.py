@@ -85,6 +85,7 @@ class PairEditor:
 
     def place(self, side: str, point: ArrayLike) -> None:
         """Add a point to "mr" or "ultrasound". Placing one side twice moves its unpaired point."""
+        self._logic.require_case().refuse_moved_scans()
         landmarks = self.landmarks
         other = landmarks.mr if side == "ultrasound" else landmarks.ultrasound
         changes: dict[str, Any] = {side: [*getattr(landmarks, side)[: len(other)], as_point(point)]}
@@ -210,8 +211,13 @@ class PairEditor:
         landmarks = replace(landmarks, **moved)
         for index in sorted(deleted, reverse=True):
             landmarks = landmarks.without(index)
-        if landmarks != self.landmarks:
-            self._change(landmarks)
+        if landmarks == self.landmarks:
+            return
+        try:
+            case.refuse_moved_scans()
+        except InputError as error:
+            landmarks, self._logic.notice = self.landmarks, str(error)
+        self._change(landmarks)
 
     def _refuse_misplaced(self, landmarks: Landmarks) -> None:
         mr, ultrasound = landmarks.pairs

@@ -1,5 +1,6 @@
 """AnnotationQA's panel: the study, the person and the list of masks, above five tabs."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,15 @@ from SaakScopeLib.widgets import ask_folder, ask_open_path
 _LAST_STUDY, _LAST_PERSON = "AnnotationQA/Study", "AnnotationQA/Person"
 
 
+class _OnlyByList(qt.QObject):
+    """The wheel or a key that was meant for a slice must not make one rater another."""
+
+    def eventFilter(self, watched: Any, event: Any) -> bool:
+        if event.type() == qt.QEvent.KeyPress:
+            return event.key() not in (qt.Qt.Key_Space, qt.Qt.Key_Tab, qt.Qt.Key_Backtab)
+        return bool(event.type() == qt.QEvent.Wheel)
+
+
 class AnnotationQAWidget(Panel):
     logic_class = AnnotationQALogic
 
@@ -31,18 +41,22 @@ class AnnotationQAWidget(Panel):
         others = (SettingsTab, LandmarksTab, ReportTab, Feedback)
         self._parts: list[Any] = [self.mask_tab, self.grade_tab, *(part(self) for part in others)]
 
-        self.on_click(ui.openFolder, lambda: self._open(ask_folder(_("Open a study"))))
-        self.on_click(
-            ui.openTable,
-            lambda: self._open(ask_open_path(_("Open a table of cases"), "CSV (*.csv)")),
-        )
-        self.on_click(ui.resume, self._resume)
-        self.on_click(ui.loadExample, logic.load_example)
-        self.on_click(ui.reload, logic.reload)
+        ask_table = partial(ask_open_path, _("Open a table of cases"), "CSV (*.csv)")
+        for button, action in (
+            (ui.openFolder, lambda: self._open(ask_folder(_("Open a study")))),
+            (ui.openTable, lambda: self._open(ask_table())),
+            (ui.resume, self._resume),
+            (ui.loadExample, logic.load_example),
+            (ui.reload, logic.reload),
+        ):
+            self.on_click(button, partial(self._leave_form, action))
         for button, keys, direction in ((ui.previous, "Ctrl+B", -1), (ui.next, "Ctrl+N", 1)):
-            self.on_click(button, partial(logic.step, direction))
-            self.shortcut(keys, partial(logic.step, direction))
+            step = partial(self._leave_form, partial(logic.step, direction))
+            self.on_click(button, step)
+            self.shortcut(keys, step)
         self.bind(ui.queue, "queue")
+        self._only_by_list = _OnlyByList(ui.person)
+        ui.person.installEventFilter(self._only_by_list)
         ui.person.connect("activated(int)", self.guarded(self._on_person))
         ui.maskTable.connect("cellClicked(int,int)", self.guarded(self._on_mask))
         ui.tabs.connect("currentChanged(int)", self.guarded(self._on_tab))
@@ -105,6 +119,11 @@ class AnnotationQAWidget(Panel):
             combo.addItems([*people, _("Someone else...")])
         combo.currentIndex = people.index(person) if person else -1
 
+    def _leave_form(self, action: Callable[[], object]) -> None:
+        question = _("Your grade of this mask is not saved. Discard it?")
+        if not self.logic.sheet.begun or slicer.util.confirmYesNoDisplay(question):
+            action()
+
     def _open(self, path: Path | None) -> None:
         if path:
             self.logic.open_study(path)
@@ -117,9 +136,9 @@ class AnnotationQAWidget(Panel):
     def _on_person(self, index: int) -> None:
         try:
             name = self._people[index] if index < len(self._people) else _ask_name()
-            if name:
-                self.logic.set_person(name)
-                qt.QSettings().setValue(_LAST_PERSON, name)
+            if name and name != self.logic.state.person:
+                self._leave_form(partial(self.logic.set_person, name))
+            qt.QSettings().setValue(_LAST_PERSON, self.logic.state.person)
         finally:
             self._show_people()
 
@@ -127,10 +146,13 @@ class AnnotationQAWidget(Panel):
         name = self._masks.rows[row][0]
         try:
             if not (name == self.logic.state.task and self.logic.has_case):
-                with slicer.util.WaitCursor():
-                    self.logic.open_task(name)
+                self._leave_form(partial(self._open_mask, name))
         finally:
             self.logic.changed.emit()
+
+    def _open_mask(self, name: str) -> None:
+        with slicer.util.WaitCursor():
+            self.logic.open_task(name)
 
     def _on_tab(self, index: int) -> None:
         if index != self.logic.state.tab:

@@ -61,6 +61,11 @@ class GradeSheet:
     def pins(self) -> list[list[float]]:
         return points_from_node(self._state.pins).tolist() if self._state.pins else []
 
+    @property
+    def begun(self) -> bool:
+        """Whether there is something on the form that going to another mask would lose."""
+        return not self.barred and bool(self._state.answers or self._state.comment or self.pins)
+
     def clear(self) -> None:
         with slicer.util.NodeModify(self._state.node):
             self._state.answers, self._state.comment = {}, ""
@@ -83,7 +88,7 @@ class GradeSheet:
 
     def pin(self, point: ArrayLike | None = None) -> None:
         """Mark a RAS point that needs a fix: by default where the three views cross."""
-        self._logic.require_case()
+        self._logic.require_case().refuse_moved_scans()
         self._draw_pins(
             [*self.pins, as_point(self._logic.rows.crossing() if point is None else point)]
         )
@@ -140,6 +145,9 @@ class GradeSheet:
         self._logic.rows.jump(UPPER, on_voxel(self._logic.require_case().ultrasound, point))
 
     def _saved(self) -> None:
+        self._logic.notice = _("Saved what {person} said of {mask}.").format(
+            person=self._state.person, mask=self._state.task
+        )
         self.clear()
         self._logic.update_status()
 

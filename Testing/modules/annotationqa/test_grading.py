@@ -61,6 +61,30 @@ def test_a_round_by_keyboard(app, desk, folder):
     assert grades_on_disk(folder, "Case2-US-after-resection")[0].scores == {"SMT": 3, "IdR": 2}
     assert desk.states == {}
     assert "No other mask" in desk.ui.notice.text
+    assert "Saved what rater-a said of Case2-US-after-resection" in desk.ui.notice.text
+
+
+def test_a_slip_neither_discards_a_form_nor_changes_the_rater(app, empty_desk, folder):
+    desk = empty_desk
+    desk.open_folder(folder)
+    desk.become("rater-a")
+    app.press("Down", desk.ui.person)
+    assert desk.logic.state.person == "rater-a"
+
+    app.choose(desk.ui.queue, "All masks")
+    app.press("4")
+    for leave in (
+        lambda: app.click(desk.ui.next),
+        lambda: app.click(desk.ui.reload),
+        lambda: desk.open_mask("Case1-US-before-tumor"),
+        lambda: desk.become("rater-b"),
+    ):
+        app.answer(False)
+        leave()
+        assert (desk.logic.state.task, desk.logic.state.answers) == (SUPPLIED, {"SMT": 4})
+    app.answer(True)
+    app.click(desk.ui.reload)
+    assert (desk.logic.state.answers, desk.ui.queue.currentText) == ({}, "All masks")
 
 
 def test_grading_keys_are_off_in_other_tabs_and_modules(app, desk):

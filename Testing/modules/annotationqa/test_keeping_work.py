@@ -1,9 +1,11 @@
 """Drafts survive pauses, changes of case, other people and saved scenes."""
 
 import numpy as np
+import pytest
 import slicer
 
 from saakscope.annotation.study import Study
+from saakscope.errors import InputError
 from saakscope.phantoms.brain import Brain
 
 MASK = "Case1-US-before-tumor"
@@ -141,6 +143,14 @@ def test_a_shared_parent_transform_does_not_move_the_saved_mask(app, desk, folde
     app.click(desk.ui.submit)
     assert store(folder).load(store(folder).latest()).same_grid(TRUTH)
     assert np.array_equal(saved(folder), TRUTH.voxels)
+
+    landmarks = desk.logic.pairs.landmarks
+    with pytest.raises(InputError, match="under a transform"):
+        desk.logic.pairs.place("ultrasound", (0, 0, 0))
+    desk.logic.state.ultrasound_points.SetNthControlPointPosition(0, 1.0, 2.0, 3.0)
+    desk.logic.save()
+    assert desk.logic.pairs.landmarks == landmarks
+    assert "under a transform" in desk.ui.notice.text
 
 
 def test_landmarks_that_lose_to_a_newer_revision_stay_in_the_scene(app, desk, folder):
