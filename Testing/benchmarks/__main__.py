@@ -32,9 +32,9 @@ FIRST = ("slices", "speed", "ablation", "trained", "endoscopy")
 def figure_row(figure):
     target, met = "", ""
     if figure.at_most is not None:
-        target, met = f"at most {figure.at_most:.4g}", figure.measured <= figure.at_most
+        target, met = f"at most {round(figure.at_most, 4):,g}", figure.measured <= figure.at_most
     if figure.at_least is not None:
-        target, met = f"at least {figure.at_least:.4g}", figure.measured >= figure.at_least
+        target, met = f"at least {round(figure.at_least, 4):,g}", figure.measured >= figure.at_least
     measured = f"{figure.measured:.{4 if 0.9 < figure.measured < 1 else 3}g}"
     if figure.measured >= 1000:
         measured = f"{figure.measured:,.0f}"

@@ -15,7 +15,7 @@ from benchmarks.protocol import COUNTS, SETS
 from saakscope.segment.slices import looks
 from saakscope.segment.slices.placed import decide
 
-SHARE = 0.25
+SHARE = 0.2
 WITHOUT = {
     "Everything": (),
     "Without the forests": ("forest", "held out p", "path own", "path other", "path lead"),

@@ -29,9 +29,9 @@ _TREES = 9
 _TILE = (48, 128, 192)
 
 
-def learn_saak(sample: Volume, stages: int = 2) -> Saak:
+def learn_saak(sample: Volume) -> Saak:
     """Short reaches: tissue is told by what lies close by."""
-    return Saak.learn([sample], reaches=(1.0, 2.0, 4.0)[:stages], kept=(11, 8, 6))
+    return Saak.learn([sample], reaches=(1.0, 2.0, 4.0), kept=(11, 8, 6))
 
 
 @dataclass(frozen=True, eq=False)

@@ -46,13 +46,13 @@ def find_tissues(
         return None
     # Saak features have a direction, and small slices show too few of their values unless turned.
     small = classes.size < _SMALL_SCAN
-    stages, turns, sampled = (3, TURNS, 12_000) if small else (2, 1, 70_000)
+    turns, sampled = (TURNS, 12_000) if small else (1, 70_000)
     examples = sample_examples(classes, planes, sampled)
     # Counted from a value that the scan has, so that an offset changes not even the rounding.
     zero = np.quantile(image.voxels[tuple(examples.indices.T)], 0.5, method="nearest")
     image = image.with_voxels(np.subtract(image.voxels, zero, dtype=np.float32))
     middle = examples.indices[np.argmin(examples.weights)]
-    saak = learn_saak(image.crop(tuple(slice(max(m - 20, 0), m + 20) for m in middle)), stages)
+    saak = learn_saak(image.crop(tuple(slice(max(m - 20, 0), m + 20) for m in middle)))
     turned = partial(turned_features, saak, image, examples.indices)
     features = np.vstack(thread_map(turned, range(turns)))
     taught = Examples.pooled([examples] * turns)
