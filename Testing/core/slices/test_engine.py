@@ -15,6 +15,7 @@ from saakscope.segment.drawing import UNKNOWN, Drawing
 from saakscope.segment.planes import Plane
 from saakscope.segment.slices.advice import next_plane
 from saakscope.segment.slices.engine import segment_drawing
+from saakscope.segment.slices.gaps import gap_owners
 from saakscope.segment.slices.geodesic import geodesic_distance
 from saakscope.segment.slices.lattice import Lattice, smooth
 from saakscope.segment.slices.tracking import pass_labels
@@ -94,6 +95,15 @@ def test_no_gap_opens_where_two_structures_meet():
     truth = (rod * (1 + (Z > 17))).astype(np.uint8)
     result = segment(scan_of(rod), truth, tuple(Plane(0, index) for index in (2, 10, 25, 33)))
     assert result.classes.voxels[:, 20, 30].all()
+
+
+def test_a_gap_between_two_structures_is_shared_but_a_side_chamber_is_not():
+    rod = (Y - 20) ** 2 + (X - 20) ** 2 < 100
+    labels = (rod * np.select([Z < 16, Z > 19], [1, 2])).astype(np.uint8)
+    owners = gap_owners(labels, rod | ball(6, 20, 35, 6), np.zeros_like(rod), np.ones(3))
+    assert owners[16:20, 20, 20].tolist() == [1, 1, 2, 2]
+    assert not owners[~rod].any()
+    assert not gap_owners(labels, rod, Z == 18, np.ones(3)).any()
 
 
 def test_storage_order_offset_and_units_change_nothing(twins):

@@ -15,12 +15,16 @@ from saakscope.segment.slices.appearance import sample_examples
 from saakscope.segment.slices.context import EXCLUDED, context_cues
 from saakscope.segment.slices.detail import Detail
 from saakscope.segment.slices.fusion import Network
-from saakscope.segment.slices.lattice import Lattice
+from saakscope.segment.slices.gaps import gap_owners
+from saakscope.segment.slices.lattice import Lattice, smooth
 from saakscope.segment.slices.looks import Looks
 from saakscope.segment.slices.outlines import Cues
 from saakscope.segment.slices.scene import NODE_BUDGET, Scene, reach_of, standardised
 from saakscope.segment.slices.structure import Structure
 from saakscope.volume import Array, Box, Volume
+
+_IN_A_GAP = 2.0
+"""The log-odds that a gap's nearest structure gets: likely, yet still shown as uncertain."""
 
 
 def set_scene(
@@ -79,6 +83,20 @@ class Rounds:
             return odds
 
         self.odds = thread_map(judge, range(len(self.structures)))
+
+    def close_gaps(self) -> None:
+        """Give what lies unclaimed between two look-alike structures to the nearer one."""
+        scene = self.scene
+        labels = np.zeros(scene.lattice.shape, np.uint8)
+        for structure, odds in zip(self.structures, self.odds, strict=True):
+            labels[structure.box][odds > 0] = structure.number
+        alike = smooth(self.looks.coarse[0, 0], 0.6 / scene.lattice.spacing) < 0.5
+        if labels.any():
+            low, high = np.quantile(scene.coarse[labels > 0], (0.02, 0.98))
+            alike |= (scene.coarse >= low) & (scene.coarse <= high)
+        owners = gap_owners(labels, alike, scene.known_share > 0, scene.lattice.spacing)
+        for structure, odds in zip(self.structures, self.odds, strict=True):
+            odds[owners[structure.box] == structure.number] = _IN_A_GAP
 
     def details(self) -> list[tuple[Detail, Cues]]:
         """Each structure at full resolution, with the cues of its doubtful voxels."""
@@ -143,5 +161,7 @@ def segment_scene(
     for turn, network in enumerate(networks[:-1]):
         progress(0.5 + 0.3 * turn / len(networks), "Following the structures")
         rounds.advance(network)
+    if len(scene.structures) > 1:
+        rounds.close_gaps()
     progress(0.8, "Refining the borders")
     return decide(scene, rounds.details(), networks[-1])
