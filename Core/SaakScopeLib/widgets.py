@@ -1,6 +1,5 @@
 """Small pieces of user interface that all panels use."""
 
-import html
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -45,11 +44,6 @@ def showing_errors(working: bool = False) -> Iterator[None]:
     except Exception as error:
         show_error(error)
         raise
-
-
-def plain_tooltip(text: str) -> str:
-    """Tool tips guess whether they are markup, so make them markup that says just `text`."""
-    return f"<qt>{html.escape(text)}</qt>"
 
 
 def show_lines(label: Any, lines: Iterable[str]) -> None:

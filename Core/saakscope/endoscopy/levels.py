@@ -2,7 +2,6 @@
 
 AIR_VALUE = -1000.0
 SOFT_VALUE = 40.0
-BONE_VALUE = 1000.0
 
 SURE_AIR = -700.0
 """Below this a voxel is air in any scan. A thin septum can read as low as -550."""

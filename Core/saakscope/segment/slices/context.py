@@ -8,7 +8,7 @@ from saakscope.segment.slices.lattice import smooth
 from saakscope.segment.slices.outlines import Cues
 from saakscope.segment.slices.scene import Scene
 from saakscope.segment.slices.structure import Structure, log_odds, path_cues
-from saakscope.volume import Array, bounding_box
+from saakscope.volume import Array
 
 EXCLUDED = -9.0
 """The log-odds of nodes that are no candidates."""
@@ -23,11 +23,7 @@ def context_cues(
 
     `odds` and `rival`, the best other structure's, are log-odds over the structure's box.
     """
-    inner = bounding_box((odds > -4) | (structure.drawn > 0), 3)
-    box = tuple(
-        slice(outer.start + part.start, outer.start + part.stop)
-        for outer, part in zip(structure.box, inner, strict=True)
-    )
+    inner, box = structure.around(odds > -4, 3)
     known, drawn = structure.known[inner], structure.drawn[inner]
     chance = np.where(known, drawn, expit(odds[inner]))
     per_unit = 1 / scene.lattice.spacing

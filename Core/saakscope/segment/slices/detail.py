@@ -9,7 +9,7 @@ from saakscope.segment.slices.looks import Looks
 from saakscope.segment.slices.outlines import Cues, signed_distance
 from saakscope.segment.slices.scene import Scene
 from saakscope.segment.slices.structure import Structure, log_odds
-from saakscope.volume import Array, Box, bounding_box
+from saakscope.volume import Array
 
 _DOUBT = 4.0
 
@@ -19,11 +19,7 @@ class Detail:
 
     def __init__(self, scene: Scene, structure: Structure, odds: Array, rival: Array) -> None:
         self._scene, self._structure = scene, structure
-        inner = bounding_box((odds > -_DOUBT) | (structure.drawn > 0), 2)
-        self._nodes: Box = tuple(
-            slice(outer.start + part.start, outer.start + part.stop)
-            for outer, part in zip(structure.box, inner, strict=True)
-        )
+        inner, self._nodes = structure.around(odds > -_DOUBT, 2)
         self._rival = rival[inner]
         self._coarse = np.clip(odds[inner], -7, 7)
         self.box = scene.lattice.fine_box(self._nodes)

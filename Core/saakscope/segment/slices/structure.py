@@ -18,7 +18,7 @@ from saakscope.segment.slices.outlines import (
     signed_distance,
 )
 from saakscope.segment.slices.scene import Scene, reach_of, usual_gap
-from saakscope.volume import Array, Box
+from saakscope.volume import Array, Box, bounding_box
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +66,7 @@ class Structure:
         candidates = np.flatnonzero(possible)
         cues = {name: pick(values, known.shape, candidates) for name, values in maps.items()}
         own, other = cues["path over edges own"], cues["path over edges other"]
-        cues["path over edges lead"] = 4 * (other - own) / (other + own + 1e-3)
+        cues["path over edges lead"] = _lead(own, other)
         chances = {
             "forest plain": plain,
             "forest placed": placed,
@@ -84,6 +84,14 @@ class Structure:
             "known": known.take(candidates),
         }
         return cls(number, box, known, drawn, candidates, cues)
+
+    def around(self, possible: Array, margin: int) -> tuple[Box, Box]:
+        """The box of the paint and the `possible` nodes: within `box`, and within the lattice."""
+        inner = bounding_box(possible | (self.drawn > 0), margin)
+        return inner, tuple(
+            slice(outer.start + part.start, outer.start + part.stop)
+            for outer, part in zip(self.box, inner, strict=True)
+        )
 
 
 def log_odds(chance: Any) -> Array:
@@ -112,8 +120,12 @@ def path_cues(
         for axis, step in enumerate(scene.lattice.spacing)
     ]
     own, other = geodesic_distance(seeds(known, drawn), costs)
-    lead = 4 * (other - own) / (other + own + 1e-3)
-    return {f"{name} own": 3 * own, f"{name} other": 3 * other, f"{name} lead": lead}
+    return {f"{name} own": 3 * own, f"{name} other": 3 * other, f"{name} lead": _lead(own, other)}
+
+
+def _lead(own: Array, other: Array) -> Array:
+    """Positive where own paint is nearer than other paint."""
+    return np.asarray(4 * (other - own) / (other + own + 1e-3))
 
 
 def _slice_cues(scene: Scene, number: int, box: Box, paint: Array) -> Cues:
