@@ -26,7 +26,7 @@ WITHOUT = {
 }
 METHOD = f"""Error ratio against the best peer (lower is better), with the networks fitted anew for
 each row on {SHARE:.0%} of their usual examples, and tried on three drawings of each of a set's
-first two cases. Differences under about 0.02 are noise. Paths through look-alike voxels need the
+first two cases. Each row is one fit, of unknown spread. Paths through look-alike voxels need the
 forests, so they go with them. The filter bank is the peer's, at sigma 0.5 to 4. The closing of gaps
 between structures is off in every row."""
 

@@ -35,7 +35,7 @@ hippocampus cases than these, and **on the one nasal scan**; the ablation gives 
 when it is left out. Design choices looked at half of the other scored cases. The last four sets
 are outside the fitting too, though failures on the chest and the nuclei led to changes: a real
 chest CT with seven structures and 10 mm slices, and generated scans. The nuclei are new draws
-from a generator that the fitting used, with label errors that hold every method to about 0.93."""
+from a generator that the fitting used, and their labels have generated errors."""
 
 
 def cases(data, name):
