@@ -33,12 +33,21 @@ def fit_affine(mr: Array, ultrasound: Array) -> Warp:
 
 def fit_thin_plate(mr: Array, ultrasound: Array) -> Warp:
     """The spline that passes through every pair and bends least."""
+    solution = np.linalg.solve(_thin_plate_system(mr), np.vstack([ultrasound, np.zeros((4, 3))]))
+    return Warp(np.vstack([solution[-4:].T, [0, 0, 0, 1]]), mr, solution[:-4])
+
+
+def thin_plate_left_out(mr: Array, ultrasound: Array) -> Array:
+    """Where each MR point is put by the spline through the other pairs: Rippa's closed form."""
+    inverse = np.linalg.inv(_thin_plate_system(mr))[:-4, :-4]
+    return np.asarray(ultrasound - inverse @ ultrasound / inverse.diagonal()[:, None])
+
+
+def _thin_plate_system(mr: Array) -> Array:
     homogeneous = np.column_stack([mr, np.ones(len(mr))])
     system = np.block([[cdist(mr, mr), homogeneous], [homogeneous.T, np.zeros((4, 4))]])
     # The trace of a ridge keeps the system solvable when leaving a pair out flattens the rest.
-    system += 1e-9 * np.eye(len(system))
-    solution = np.linalg.solve(system, np.vstack([ultrasound, np.zeros((4, 3))]))
-    return Warp(np.vstack([solution[-4:].T, [0, 0, 0, 1]]), mr, solution[:-4])
+    return system + 1e-9 * np.eye(len(system))
 
 
 def best_rotation(mr: Array, ultrasound: Array) -> Array:

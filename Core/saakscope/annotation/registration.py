@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial.distance import pdist
 
 from saakscope.annotation import fits
-from saakscope.annotation.adaptive import fit_adaptive
+from saakscope.annotation.adaptive import adaptive_left_out, fit_adaptive
 from saakscope.annotation.methods import DEFAULT_METHOD, METHODS
 from saakscope.annotation.warp import Warp
 from saakscope.errors import InputError
@@ -24,6 +24,10 @@ _FITS: dict[str, tuple[Callable[[Array, Array], Warp], int]] = {
 }
 """Each fit, and the number of dimensions that its points must span."""
 
+_LEFT_OUT = {"adaptive": adaptive_left_out, "thin-plate": fits.thin_plate_left_out}
+"""Shortcuts for the fits that are too slow to make anew without each pair."""
+
+_WIDEST_MM = 2000.0
 _FLATTEST = 0.05
 _OUTLIER_RATIO = 2.6
 """Under Gaussian placement noise, one error in a thousand is this many times the median."""
@@ -100,7 +104,15 @@ def register(
         predicted = refit(mr[rest], ultrasound[rest]).forward(mr[index])
         return float(np.linalg.norm(predicted - ultrasound[index]))
 
-    error = np.array([miss(index, used) for index in range(len(mr))])
+    error = np.linalg.norm(warp.forward(mr) - ultrasound, axis=1)
+    # The shortcuts hold only while the remaining pairs can fix the fit.
+    if method in _LEFT_OUT and all(
+        _dimensions(np.delete(mr[used], index, 0)) >= dimensions for index in range(used.sum())
+    ):
+        predicted = _LEFT_OUT[method](mr[used], ultrasound[used])
+        error[used] = np.linalg.norm(predicted - ultrasound[used], axis=1)
+    else:
+        error[used] = [miss(index, used) for index in np.flatnonzero(used)]
 
     # A blunder spoils its neighbours' errors too, so each is tried again without the worse ones.
     outliers = np.zeros_like(used)
@@ -147,6 +159,11 @@ def _refuse_unfit(mr: Array, ultrasound: Array, method: str) -> None:
     if len(mr) <= needed:
         raise InputError(f"too few pairs: the {method} fit needs {needed + 1}, and has {len(mr)}")
     for side, points in (("MR", mr), ("ultrasound", ultrasound)):
+        if (width := np.ptp(points, axis=0).max()) > _WIDEST_MM:
+            raise InputError(
+                f"the {side} points lie {width / 1000:.1f} metres apart; are they in millimetres, "
+                "and is each decimal mark in its place?"
+            )
         if (spanned := _dimensions(points)) < needed:
             shape = "too flat (nearly in one plane)" if spanned == 2 else "nearly in one line"
             other = f", or use the {DEFAULT_METHOD} fit" if spanned == 2 else ""

@@ -64,14 +64,15 @@ def test_the_default_follows_a_strong_brain_shift_better_than_any_classic_fit():
     assert min(errors, key=errors.get) == "adaptive"
 
 
-def test_the_error_of_a_spline_is_measured_away_from_its_own_pairs():
-    found = register(MR, ULTRASOUND, "thin-plate")
-    without_third = fit(np.delete(MR, 2, 0), np.delete(ULTRASOUND, 2, 0), "thin-plate")
-    assert found.warp.forward(MR) == pytest.approx(ULTRASOUND, abs=1e-5)
-    assert found.error[2] == pytest.approx(
-        np.linalg.norm(without_third.forward(MR[2]) - ULTRASOUND[2])
-    )
-    assert found.mean_error > 0.5
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("count", [7, 40])
+def test_each_error_is_that_of_a_fit_made_without_the_pair(method, count):
+    mr, ultrasound = Brain(5, shift=6).landmarks(count)
+    found = register(mr, ultrasound, method, excluded=[1])
+    for index in range(7):
+        rest = (np.delete(side, [1, index], 0) for side in (mr, ultrasound))
+        miss = fit(*rest, method).forward(mr[index]) - ultrasound[index]
+        assert found.error[index] == pytest.approx(np.linalg.norm(miss), abs=1e-6)
 
 
 @pytest.mark.parametrize(("method", "count"), [("adaptive", 3), ("affine", 4), ("thin-plate", 4)])
@@ -99,6 +100,7 @@ def test_a_misplaced_pair_is_flagged_and_can_be_excluded():
         (MR[:3], ULTRASOUND[:3], "affine", "too few"),
         (MR * [1, 1, 0.01], ULTRASOUND, "thin-plate", "MR points are too flat"),
         (MR, ULTRASOUND * [1, 0, 0], "rigid", "ultrasound points are nearly in one line"),
+        (MR * 1e3, ULTRASOUND * 1e3, "adaptive", "in millimetres"),
         (MR, ULTRASOUND * [-1, 1, 1], "adaptive", "mirror"),
         (MR, ULTRASOUND[:, [1, 0, 2]], "affine", "mirror"),
         (MR, ULTRASOUND[[1, 0, *range(2, 15)]], "thin-plate", "folds"),
