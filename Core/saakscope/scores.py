@@ -1,22 +1,19 @@
 """How well two segmentations agree: overlap, surface distance and volume."""
 
-import re
-from collections import Counter
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from saakscope.errors import InputError
+from saakscope.matching import given_name, match_segments
 from saakscope.progress import Progress, silent
 from saakscope.segmentation import Segment, Segmentation
 from saakscope.surface_distance import surface_distances as surface_distances
 from saakscope.volume import Array, Box, Volume, bounding_box
 
-_AUTOMATIC_NAME = re.compile(r"(segment|label) ?\d*")
 _FEW_SEGMENTS = 8
 _MOST_VOXELS = 1024**3
-_MM3_PER_ML = 1000
 
 
 @dataclass(frozen=True)
@@ -43,55 +40,15 @@ def compare(
     result: Segmentation, reference: Segmentation, progress: Progress = silent
 ) -> list[Score]:
     """Score every structure of either side, in world space, at the reference's voxel size."""
-    pairs = match_segments(result, reference)
+    pairs = match_segments(result.segments, reference.segments)
     ours, theirs = _cropper(result), _cropper(reference)
     scores = []
     for number, (found, wanted) in enumerate(pairs):
         segments = [segment for segment in (wanted, found) if segment]
-        name = next((s.name for s in segments if _name(s)), segments[0].name)
+        name = next((s.name for s in segments if given_name(s)), segments[0].name)
         progress(number / len(pairs), f"Comparing {name}")
         scores.append(_score(name, segments[0].value, ours(found), theirs(wanted)))
     return scores
-
-
-def match_segments(
-    result: Segmentation, reference: Segmentation
-) -> list[tuple[Segment | None, Segment | None]]:
-    """Pair segments by name where both have one, else by label value; the reference's go first."""
-    partners: dict[int, Segment] = {}
-    unpaired = list(result.segments)
-    # Sides with no name in common were named in other words, which leaves only the values.
-    names_tell = bool({*map(_name, result.segments)} & {*map(_name, reference.segments)} - {""})
-    keys: list[Callable[[Segment], Hashable]] = [
-        lambda segment: _name(segment) and (_name(segment), segment.layer, segment.value),
-        _name,
-        lambda segment: (segment.layer, segment.value),
-    ]
-    for key in keys:
-        counts = Counter(map(key, unpaired))
-        offered = {key(segment): segment for segment in unpaired if counts[key(segment)] == 1}
-        taken = set()
-        for number, wanted in enumerate(reference.segments):
-            found = offered.get(key(wanted)) if key(wanted) and number not in partners else None
-            if found and not (names_tell and named_differently(found, wanted)):
-                partners[number] = offered.pop(key(wanted))
-                taken.add(id(found))
-        unpaired = [segment for segment in unpaired if id(segment) not in taken]
-    pairs: list[tuple[Segment | None, Segment | None]] = [
-        (partners.get(number), wanted) for number, wanted in enumerate(reference.segments)
-    ]
-    return pairs + [(found, None) for found in unpaired]
-
-
-def _name(segment: Segment) -> str:
-    """The name as it is matched; empty if a program made it up."""
-    name = " ".join(segment.name.casefold().replace("_", " ").replace("-", " ").split())
-    return "" if _AUTOMATIC_NAME.fullmatch(name) else name
-
-
-def named_differently(a: Segment, b: Segment) -> bool:
-    """Tell whether people gave both a name, and not the same one."""
-    return bool(_name(a) and _name(b)) and _name(a) != _name(b)
 
 
 def _cropper(segmentation: Segmentation) -> Callable[[Segment | None], Volume | None]:
@@ -123,10 +80,7 @@ def _boxes(labels: Array) -> dict[int, Box]:
 
 
 def _score(name: str, value: int, found: Volume | None, wanted: Volume | None) -> Score:
-    found_ml, wanted_ml = (
-        float(np.count_nonzero(mask.voxels) * mask.voxel_volume / _MM3_PER_ML) if mask else 0.0
-        for mask in (found, wanted)
-    )
+    found_ml, wanted_ml = (mask.millilitres if mask else 0.0 for mask in (found, wanted))
     if found and wanted:
         found = _on_lattice(found, wanted)
     if not (found and wanted and found.voxels.any()):

@@ -58,6 +58,11 @@ class Volume:
         return float(abs(np.linalg.det(self.affine[:3, :3])))
 
     @property
+    def millilitres(self) -> float:
+        """The volume of the voxels that aren't zero."""
+        return int(np.count_nonzero(self.voxels)) * self.voxel_volume / 1000
+
+    @property
     def world_axes(self) -> tuple[int, ...]:
         """For each array axis, the world axis (0 R, 1 A, 2 S) that it runs most nearly along."""
         cosines = np.abs(self.affine[:3, :3] / self.spacing)

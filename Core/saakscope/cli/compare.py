@@ -25,7 +25,8 @@ def run(args: argparse.Namespace, progress: Progress) -> Outcome:
     from saakscope.files.atomic import check_output
     from saakscope.files.segmentations import read_segmentation
     from saakscope.files.tables import write_table
-    from saakscope.scores import Score, compare, match_segments, named_differently
+    from saakscope.matching import differences
+    from saakscope.scores import Score, compare
 
     if args.output:
         check_output(args.output, (".csv",), (args.result, args.reference))
@@ -38,14 +39,7 @@ def run(args: argparse.Namespace, progress: Progress) -> Outcome:
     if args.output:
         write_table(args.output, [field.name for field in fields(Score)], map(astuple, scores))
 
-    warnings = []
-    for found, wanted in match_segments(result, reference):
-        if found and wanted and named_differently(found, wanted):
-            warnings.append(f'"{found.name}" is compared with "{wanted.name}": same label value')
-        elif found and not wanted:
-            warnings.append(f'"{found.name}" is only in the result')
-        elif wanted and not found:
-            warnings.append(f'"{wanted.name}" is only in the reference')
+    warnings = [f"the result {each}" for each in differences(result.segments, reference.segments)]
     dices = [score.dice for score in scores if score.dice is not None]
     if result.segments and reference.segments and dices and not any(dices):
         warnings.append("nothing overlaps; check that both belong to the same scan")

@@ -190,16 +190,9 @@ def _region(image: Volume, corners: Sequence[float] | None) -> Box:
 
 
 def _volumes(segmentation: Segmentation) -> list[dict[str, Any]]:
-    import numpy as np
-
-    millilitres = segmentation.layers[0].voxel_volume / 1000
     return [
-        {
-            "name": segment.name,
-            "value": segment.value,
-            "volume_ml": int(np.count_nonzero(segmentation.mask(segment).voxels)) * millilitres,
-        }
-        for segment in segmentation.segments
+        {"name": each.name, "value": each.value, "volume_ml": segmentation.mask(each).millilitres}
+        for each in segmentation.segments
     ]
 
 

@@ -12,12 +12,12 @@ from typing import Any
 import numpy as np
 
 from saakscope.errors import InputError, blaming
-from saakscope.files.atomic import PathLike
 from saakscope.files.cases import CaseFiles, read_case_table
 from saakscope.files.images import read_image
+from saakscope.files.paths import PathLike
 from saakscope.files.segmentations import read_segmentation
+from saakscope.matching import differences, match_segments
 from saakscope.progress import Progress, silent
-from saakscope.scores import match_segments, named_differently
 from saakscope.segmentation import Segment, Segmentation
 from saakscope.volume import Volume, bounding_box
 
@@ -55,7 +55,7 @@ class Cases(Sequence[Case]):
         case = self._checked[index]
         image, segmentation = case.kept or _read(case.files)
         labels = segmentation.labels
-        changes = [(a, b) for a, b in _pairs(case, self._standard) if a and b]
+        changes = [(a, b) for a, b in match_segments(case.drawn, self._standard.drawn) if a and b]
         if any(own.value != wanted.value for own, wanted in changes):
             largest = max(wanted.value for _, wanted in changes)
             renumbered = np.zeros(labels.shape, np.min_scalar_type(largest))
@@ -143,10 +143,6 @@ def _drawn(image: Volume, segmentation: Segmentation, complete: bool) -> tuple[S
     return tuple(segment for segment in segmentation.segments if segment.value in values)
 
 
-def _pairs(case: _Checked, standard: _Checked) -> list[tuple[Segment | None, Segment | None]]:
-    return match_segments(Segmentation((), case.drawn), Segmentation((), standard.drawn))
-
-
 def _most_usual(checked: Sequence[_Checked]) -> _Checked:
     """The first case with the commonest labels, with names from others where it has none."""
     keys = [frozenset(segment.name.casefold() for segment in case.drawn) for case in checked]
@@ -154,7 +150,7 @@ def _most_usual(checked: Sequence[_Checked]) -> _Checked:
     named = {
         wanted.value: replace(own, value=wanted.value)
         for case in reversed(checked)
-        for own, wanted in _pairs(case, usual)
+        for own, wanted in match_segments(case.drawn, usual.drawn)
         if own and wanted and _is_unnamed(wanted) and not _is_unnamed(own)
     }
     segments = tuple(named.get(segment.value, segment) for segment in usual.segments)
@@ -166,19 +162,11 @@ def _is_unnamed(segment: Segment) -> bool:
 
 
 def _difference(case: _Checked, standard: _Checked) -> str | None:
-    differences = []
-    for own, wanted in _pairs(case, standard):
-        if own and wanted and named_differently(own, wanted):
-            differences.append(f'has "{own.name}" for "{wanted.name}"')
-        elif own and not wanted:
-            differences.append(f'also has "{own.name}" (label {own.value})')
-        elif wanted and not own:
-            differences.append(f'lacks "{wanted.name}" (label {wanted.value})')
-    if not differences:
+    if not (phrases := differences(case.drawn, standard.drawn)):
         return None
     return (
         f"line {case.files.line}: {case.files.labels}: its labels differ from those of "
-        f"{standard.files.name}: it {' and '.join(differences[:3])}"
+        f"{standard.files.name}: it {' and '.join(phrases[:3])}"
     )
 
 

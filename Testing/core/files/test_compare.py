@@ -7,7 +7,8 @@ from scipy import ndimage
 
 from saakscope.files.segmentations import write_segmentation
 from saakscope.files.tables import read_table
-from saakscope.scores import compare, dice, match_segments
+from saakscope.matching import match_segments
+from saakscope.scores import compare, dice
 from saakscope.segmentation import Segment, Segmentation
 from saakscope.volume import Volume
 
@@ -90,7 +91,7 @@ def test_cropped_flipped_and_finer_grids_give_the_same_scores():
     ],
 )
 def test_segments_match_by_name_else_by_value(ours, theirs, expected):
-    pairs = match_segments(labelled(block(), **ours), labelled(block(), **theirs))
+    pairs = match_segments(*(labelled(block(), **side).segments for side in (ours, theirs)))
     assert [(a and a.value, b and b.value) for a, b in pairs] == expected
 
 
@@ -116,7 +117,7 @@ def test_a_missed_structure_counts_as_zero(tmp_path, cli):
         "0.154",
     ]
     assert done.out.endswith("Mean Dice 0.250\n")
-    assert '"bone" is only in the reference' in done.err
+    assert 'the result lacks "bone" (label 2)' in done.err
     assert read_table(tmp_path / "s.csv").numbers("iou") == pytest.approx([1 / 3, 0])
 
 
