@@ -59,15 +59,13 @@ def read_bytes(path: PathLike, limit: int) -> bytes:
 
 def read_text(path: PathLike, limit: int) -> str:
     """Read text as editors and spreadsheets save it, with every kind of line end as ``\\n``."""
-    from charset_normalizer import from_bytes
+    from bs4 import UnicodeDammit
 
-    encodings = ["ascii", "utf_8", "utf_16", locale.getencoding(), "cp1252"]
-    matches = from_bytes(read_bytes(path, limit), cp_isolation=encodings, threshold=100)
-    # The library's own ranking can take a short UTF-8 text for a code page.
-    match = max(matches, key=lambda one: "utf_8" in one.could_be_from_charset, default=None)
-    if match is None or "\0" in str(match):
+    encodings = ["utf-8", locale.getencoding(), "cp1252", "latin-1"]
+    text = UnicodeDammit(read_bytes(path, limit), user_encodings=encodings).unicode_markup or ""
+    if "\0" in text:
         raise InputError(f"{path}: is not a text file; save it as UTF-8 text, such as CSV")
-    return str(match).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_json(path: PathLike, limit: int) -> Any:
