@@ -10,11 +10,12 @@ import io
 import json
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 
 from saakscope import __version__
-from saakscope.cli.command import Parser
+from saakscope.cli.command import Outcome, Parser
 from saakscope.cli.terminal import progress_display, stop_when_asked
-from saakscope.errors import InputError
+from saakscope.errors import InputError, collected_warnings
 
 _COMMANDS = (
     "demo",
@@ -53,8 +54,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     sys.setswitchinterval(2e-4)
     args = build_parser().parse_args(argv)
     try:
-        with stop_when_asked(args.job), progress_display(args.job) as progress:
-            outcome = args.run(args, progress)
+        with (
+            stop_when_asked(args.job),
+            progress_display(args.job) as progress,
+            collected_warnings() as repairs,
+        ):
+            outcome: Outcome = args.run(args, progress)
     except InputError as error:
         return _fail(str(error), BAD_INPUT)
     except OSError as error:
@@ -62,14 +67,22 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _fail(f"{where}{error.strerror or error}", BAD_INPUT)
     except MemoryError:
         return _fail("not enough memory; crop the scan or close other programs", BAD_INPUT)
-    except KeyboardInterrupt:
-        return _fail("stopped; earlier outputs are unchanged", INTERRUPTED)
-    for warning in outcome.warnings:
+    except KeyboardInterrupt as stop:
+        return _fail(f"stopped; {str(stop) or 'no file was left half written'}", INTERRUPTED)
+    return _report(outcome, [*repairs, *outcome.warnings], args.json)
+
+
+def _report(outcome: Outcome, warnings: list[str], as_json: bool) -> int:
+    for warning in warnings:
         print(f"saakscope: warning: {warning}", file=sys.stderr)
-    if args.json:
-        print(json.dumps({**outcome.data, "warnings": list(outcome.warnings)}, allow_nan=False))
-    else:
-        print(outcome.text)
+    data = {**outcome.data, "warnings": warnings}
+    try:
+        print(json.dumps(data, allow_nan=False) if as_json else outcome.text, flush=True)
+    except OSError as error:
+        with suppress(OSError):
+            sys.stdout.close()  # Or Python would try again as it exits.
+        if not isinstance(error, BrokenPipeError):
+            return _fail(f"standard output can't be written: {error.strerror}", BAD_INPUT)
     return outcome.status
 
 

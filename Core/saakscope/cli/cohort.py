@@ -5,29 +5,29 @@ Imported only when it runs, so it may import the engine at the top.
 
 import argparse
 import hashlib
+import os
 import re
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-
-import numpy as np
 
 from saakscope import __version__
 from saakscope.cli import BAD_INPUT
 from saakscope.cli.command import Outcome, format_table
-from saakscope.errors import InputError
+from saakscope.errors import InputError, collected_warnings
 from saakscope.files.atomic import check_output, check_output_folder, together
 from saakscope.files.cases import CaseFiles, read_case_table
-from saakscope.files.cohorts import CaseRecord, read_record, write_record
-from saakscope.files.images import fingerprint, read_image
+from saakscope.files.cohorts import CaseRecord, labels_digest, read_record, write_record
+from saakscope.files.images import read_image
 from saakscope.files.segmentations import read_segmentation, write_segmentation
+from saakscope.files.sources import fingerprint
 from saakscope.files.tables import write_table
 from saakscope.progress import Progress, part
 from saakscope.segment.models import Model, load_model
 from saakscope.segmentation import Segmentation
 
 SUMMARY = "volumes.csv"
-_MM3_PER_ML = 1000
 
 
 @dataclass(frozen=True)
@@ -62,8 +62,12 @@ def run_cohort(args: argparse.Namespace, progress: Progress) -> Outcome:
         def report(fraction: float, step: str, number: int = number) -> None:
             progress((number + fraction) / len(cases), f"Case {number + 1} of {len(cases)}: {step}")
 
-        series = case.series or getattr(args, "series", None)
-        rows.append(_run_case(case, series, model, engine, _result_path(folder, case), report))
+        series, result = case.series or args.series, _result_path(folder, case)
+        try:
+            rows.append(_run_case(case, series, model, engine, result, report))
+        except KeyboardInterrupt:
+            advice = f"run the same command to go on from case {number + 1} of {len(cases)}"
+            raise KeyboardInterrupt(advice) from None
     return _summary(folder, rows)
 
 
@@ -89,20 +93,22 @@ def _run_case(
         inputs = hashlib.sha256(f"{engine} {series} {fingerprint(case.image)}".encode()).hexdigest()
         if earlier := _earlier_row(case, inputs, result):
             return earlier
-        image = read_image(case.image, series, part(progress, 0, 0.2))
+        with collected_warnings() as repairs:
+            image = read_image(case.image, series, part(progress, 0, 0.2))
         prediction = model.apply(image, part(progress, 0.2, 1))
         _check_replaceable(result, prediction.segmentation)
     except InputError as error:
         return _Row(case, "failed", cause=str(error))
     except MemoryError:
         return _Row(case, "failed", cause="not enough memory")
-    except (ArithmeticError, LookupError, RuntimeError, ValueError) as error:
+    except Exception as error:
         return _Row(case, "failed", cause=f"SaakScope failed on this scan: {error!r}")
     # Outside the try: a full disk would fail every later case too, so it ends the run.
-    segmentation, warnings = prediction.segmentation, list(prediction.warnings)
+    segmentation = prediction.segmentation
+    warnings = [*(said.removeprefix(f"{case.image}: ") for said in repairs), *prediction.warnings]
     with together():
         write_segmentation(result, segmentation)
-        write_record(result, CaseRecord(inputs, _digest(segmentation), warnings))
+        write_record(result, CaseRecord(inputs, labels_digest(segmentation), warnings))
     return _Row(case, "done", _volumes(segmentation), warnings)
 
 
@@ -113,8 +119,10 @@ def _earlier_row(case: CaseFiles, inputs: str, result: Path) -> _Row | None:
     try:
         segmentation = read_segmentation(result)
     except InputError:
+        if result.exists() and not os.access(result, os.R_OK):
+            raise InputError(f"{result.name} may not be read, and may hold corrections") from None
         return None
-    status = "done" if _digest(segmentation) == record.labels else "edited"
+    status = "done" if labels_digest(segmentation) == record.labels else "edited"
     if record.inputs == inputs:
         return _Row(case, status, _volumes(segmentation), record.warnings, resumed=True)
     if status == "edited":
@@ -127,34 +135,23 @@ def _earlier_row(case: CaseFiles, inputs: str, result: Path) -> _Row | None:
 
 def _check_replaceable(result: Path, segmentation: Segmentation) -> None:
     """A file with no record may be someone's drawing, or a correction copied from elsewhere."""
-    if read_record(result):
+    if read_record(result) or not result.exists():
         return
-    try:
-        earlier = read_segmentation(result)
-    except InputError:
-        return
-    if _digest(earlier) != _digest(segmentation):
-        raise InputError(
-            f"{result.name} is in the output folder but is no result of this cohort; "
-            "move it away to segment this case"
-        )
-
-
-def _digest(segmentation: Segmentation) -> str:
-    digest = hashlib.sha256(repr([int(s.value) for s in segmentation.segments]).encode())
-    for layer in segmentation.layers:
-        for plane in layer.voxels:
-            digest.update(plane.astype("<u4", order="C"))
-    return digest.hexdigest()
+    with suppress(InputError):
+        if labels_digest(read_segmentation(result)) == labels_digest(segmentation):
+            return
+    raise InputError(
+        f"{result.name} is in the output folder but is no result of this cohort; "
+        "move it away to segment this case"
+    )
 
 
 def _volumes(segmentation: Segmentation) -> dict[str, float]:
     counts = Counter(segment.name for segment in segmentation.segments)
     volumes = {}
     for segment in segmentation.segments:
-        mask = segmentation.mask(segment)
         name = segment.name if counts[segment.name] == 1 else f"{segment.name} {segment.value}"
-        volumes[name] = int(np.count_nonzero(mask.voxels)) * mask.voxel_volume / _MM3_PER_ML
+        volumes[name] = segmentation.mask(segment).millilitres
     return volumes
 
 

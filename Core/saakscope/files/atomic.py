@@ -2,6 +2,8 @@
 
 import os
 import shutil
+import time
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
@@ -11,6 +13,10 @@ from pathlib import Path
 from saakscope.errors import InputError
 from saakscope.files.paths import PathLike as PathLike
 from saakscope.files.paths import require_suffix
+from saakscope.files.sources import is_part_of
+
+_WRITE_PERMISSIONS = 0o222
+_STARTED = time.time()
 
 
 @dataclass
@@ -47,8 +53,8 @@ def atomic_path(path: PathLike) -> Iterator[Path]:
     with together(), _writing(path):
         batch = _batch.get()
         assert batch
-        _refuse_other_than_file(path)
-        folder = batch.tidying.enter_context(_scratch_folder(target.parent))
+        _check_replaceable(path)
+        folder = batch.tidying.enter_context(_scratch_folder(target))
         scratch = folder / Path(path).name
         yield scratch
         finished = {target.with_name(file.name): file for file in folder.iterdir()}
@@ -72,32 +78,28 @@ def check_output(
     """Before long work, refuse an output that is an input, of no known format, or unwritable."""
     target = Path(os.path.realpath(path))
     with _writing(path):
-        if target.exists() and any(_is_part_of(target, Path(item)) for item in inputs if item):
+        if target.exists() and any(is_part_of(target, Path(item)) for item in inputs if item):
             raise InputError(f"{path}: is also an input; choose another name for the output")
-        _refuse_other_than_file(path)
+        _check_replaceable(path)
         if suffixes:
             require_suffix(path, suffixes)
-        with _scratch_folder(target.parent) as folder:
+        with _scratch_folder(target) as folder:
             (folder / target.name).write_bytes(b"\0")
 
 
 def check_output_folder(path: PathLike) -> None:
     """Before long work, refuse a folder that can't be made or written to."""
-    with _writing(path), _scratch_folder(Path(os.path.realpath(path))):
+    with _writing(path), _scratch_folder(Path(os.path.realpath(path), "probe")):
         pass
 
 
-def _is_part_of(file: Path, source: Path) -> bool:
-    if source.is_dir():
-        from saakscope.files.dicom.scan import looks_like_dicom
-
-        return source.resolve() in file.parents and looks_like_dicom(file)
-    return source.exists() and file.samefile(source)
-
-
-def _refuse_other_than_file(path: PathLike) -> None:
-    if Path(path).exists() and not Path(path).is_file():
+def _check_replaceable(path: PathLike) -> None:
+    if not Path(path).exists():
+        return
+    if not Path(path).is_file():
         raise InputError(f"{path}: is a folder or a device; give the name of a file")
+    if not Path(path).stat().st_mode & _WRITE_PERMISSIONS:
+        raise InputError(f"{path}: is write-protected; choose another name for the output")
 
 
 @contextmanager
@@ -112,11 +114,13 @@ def _writing(path: PathLike) -> Iterator[None]:
 
 
 @contextmanager
-def _scratch_folder(parent: Path) -> Iterator[Path]:
-    """A hidden folder in `parent`. Parents made for it go again if they stay empty."""
-    made = [folder for folder in (parent, *parent.parents) if not folder.exists()]
+def _scratch_folder(target: Path) -> Iterator[Path]:
+    """A hidden folder beside `target`. Parents made for it go again if they stay empty."""
+    made = [folder for folder in target.parents if not folder.exists()]
+    prefix = f".saakscope-{zlib.crc32(os.fsencode(target.name)):08x}"
+    _remove_leftovers(target.parent, prefix)
     # Not tempfile's: on Windows, files moved out of those stay readable by their owner alone.
-    scratch = parent / f".saakscope-{os.urandom(4).hex()}"
+    scratch = target.with_name(prefix + os.urandom(3).hex())
     try:
         scratch.mkdir(parents=True)
         yield scratch
@@ -127,6 +131,14 @@ def _scratch_folder(parent: Path) -> Iterator[Path]:
                 folder.rmdir()
 
 
+def _remove_leftovers(parent: Path, prefix: str) -> None:
+    """Remove what killed writers of one file left. Newer folders may belong to a live one."""
+    with suppress(OSError):
+        for folder in parent.glob(f"{prefix}*"):
+            if folder.stat().st_mtime < _STARTED:
+                shutil.rmtree(folder, ignore_errors=True)
+
+
 def _land(waiting: dict[Path, Path]) -> None:
     """Move the files into place, and put the earlier ones back if one of the moves fails."""
     with ExitStack() as undo:
@@ -134,21 +146,14 @@ def _land(waiting: dict[Path, Path]) -> None:
             with _writing(target):
                 earlier = scratch.with_name(f".earlier-{os.urandom(4).hex()}")
                 existed = target.exists()
-                if existed:
-                    with suppress(OSError):
-                        scratch.chmod(target.stat().st_mode | 0o200)
-                    if len(waiting) > 1:
-                        _keep(target, earlier)
+                if existed and len(waiting) > 1:
+                    shutil.copyfile(target, earlier)
+                with suppress(OSError):  # The target may be new, and FAT has no permissions.
+                    shutil.copymode(target, scratch)
+                    shutil.copymode(target, earlier)
                 scratch.replace(target)
             if not existed:
                 undo.callback(target.unlink)
             elif len(waiting) > 1:
                 undo.callback(earlier.replace, target)
         undo.pop_all()
-
-
-def _keep(file: Path, copy: Path) -> None:
-    try:
-        copy.hardlink_to(file)
-    except OSError:  # FAT and some network drives have no links.
-        shutil.copy2(file, copy)

@@ -1,5 +1,6 @@
 """What a cohort run keeps beside each result, so that a later run knows what is up to date."""
 
+import hashlib
 import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 from saakscope.errors import InputError
 from saakscope.files.atomic import write_text
 from saakscope.files.paths import MEGABYTE, read_json
+from saakscope.segmentation import Segmentation
 
 VERSION = 1
 
@@ -18,6 +20,17 @@ class CaseRecord:
     inputs: str
     labels: str
     warnings: list[str]
+
+
+def labels_digest(segmentation: Segmentation) -> str:
+    """Changes when someone paints or renames. Stored records hold it, so it must stay as it is."""
+    # A file may keep a name's spaces and control characters in another way.
+    names = [[int(s.value), "".join(filter(str.isalnum, s.name))] for s in segmentation.segments]
+    digest = hashlib.sha256(json.dumps(names).encode())
+    for layer in segmentation.layers:
+        for plane in layer.voxels:
+            digest.update(plane.astype("<u4", order="C"))
+    return digest.hexdigest()
 
 
 def record_path(result: Path) -> Path:

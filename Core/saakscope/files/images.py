@@ -1,7 +1,5 @@
 """Read and write scalar 3D images. Each format's library is imported only when it is needed."""
 
-import hashlib
-import re
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -9,6 +7,7 @@ import numpy as np
 
 from saakscope.errors import InputError
 from saakscope.files.atomic import atomic_path
+from saakscope.files.dicom.scan import looks_like_dicom
 from saakscope.files.limits import check_affine
 from saakscope.files.paths import PathLike, file_size, reading, require_suffix, suffix_of
 from saakscope.progress import Progress, silent
@@ -22,7 +21,6 @@ WRITABLE = NRRD + _NIFTI + _META
 READABLE = WRITABLE + _MINC
 
 _LARGEST_VALUE = float(np.finfo(np.float32).max)
-_HEADER_BYTES = 1 << 20
 
 
 def read_image(path: PathLike, series: str | None = None, progress: Progress = silent) -> Volume:
@@ -80,37 +78,7 @@ def write_layers(
             itk_formats.write(scratch, suffix, layers, fields, compress)
 
 
-def fingerprint(path: PathLike) -> str:
-    """A SHA-256 digest of a file's content, or of all the files that an image is read from."""
-    digests = []
-    with reading(path):
-        for source in _source_files(Path(path)):
-            with source.open("rb") as file:
-                digests.append(hashlib.file_digest(file, "sha256").digest())
-    return hashlib.sha256(b"".join(sorted(digests))).hexdigest()
-
-
-def _source_files(path: Path) -> list[Path]:
-    from saakscope.files.dicom.scan import dicom_files, looks_like_dicom
-
-    if path.is_dir():
-        return dicom_files(path)
-    file_size(path)
-    if suffix_of(path, (".nhdr", ".mhd")):
-        with path.open(encoding="utf-8", errors="replace") as header:
-            text = header.read(_HEADER_BYTES)
-        named = re.search(r"^(?:data ?file:|ElementDataFile\s*=)(.*)", text, re.MULTILINE)
-        data = path.parent / named[1].strip() if named else path
-        # A list or pattern of data files: any of the header's neighbours may be one.
-        return [path, data] if data.is_file() else [*filter(Path.is_file, path.parent.iterdir())]
-    if not suffix_of(path, READABLE) and looks_like_dicom(path):
-        return dicom_files(path)
-    return [path]
-
-
 def _read_dicom(path: Path, series: str | None, progress: Progress) -> Volume:
-    from saakscope.files.dicom.scan import looks_like_dicom
-
     if not (path.is_dir() or looks_like_dicom(path)):
         raise InputError(
             f"unknown format; give a DICOM folder or a file ending in {', '.join(READABLE)}"

@@ -15,11 +15,11 @@ from saakscope.errors import InputError, blaming
 from saakscope.files.itk import from_itk, to_itk
 from saakscope.files.limits import CUT_SHORT, check_size, not_scalar, spatial_shape
 from saakscope.files.native import captured_complaints
+from saakscope.files.sources import DETACHED
 from saakscope.volume import Volume
 
 _FORMATS = {".nrrd": "NRRD", ".nhdr": "NRRD", ".mha": "MetaImage", ".mhd": "MetaImage"}
 _READERS = {"NRRD": "NrrdImageIO", "MetaImage": "MetaImageIO"}
-_DETACHED = (".nhdr", ".mhd")
 _FASTEST_COMPRESSION = 1
 _PROBE_BYTES = 1 << 16
 
@@ -43,11 +43,11 @@ def read(path: Path, suffix: str, layered: bool) -> tuple[list[Volume], dict[str
     if reader.GetPixelID() == sitk.sitkUnknown:
         raise not_scalar()
     voxel_bytes = sitk.Image([1, 1], reader.GetPixelID()).GetSizeOfPixelComponent()
-    check_size(shape, voxel_bytes * layers, None if suffix in _DETACHED else path.stat().st_size)
+    check_size(shape, voxel_bytes * layers, None if suffix in DETACHED else path.stat().st_size)
     if reader.GetDimension() > 3:
         reader.SetExtractSize([*shape] + [0] * (reader.GetDimension() - 3))
     missing_data = "its data file is missing, cut short or damaged"
-    with calling_itk(missing_data if suffix in _DETACHED else CUT_SHORT):
+    with calling_itk(missing_data if suffix in DETACHED else CUT_SHORT):
         volume = from_itk(reader.Execute())
     if layers == 1:
         return [volume], fields

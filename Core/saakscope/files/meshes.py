@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from saakscope.files.atomic import PathLike, atomic_path
-from saakscope.files.paths import require_suffix
+from saakscope.files.atomic import atomic_path
+from saakscope.files.paths import PathLike, require_suffix
 from saakscope.volume import Array
 
 MESH_SUFFIXES = (".stl", ".obj", ".gltf", ".glb")

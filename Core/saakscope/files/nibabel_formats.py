@@ -14,6 +14,7 @@ from typing import Any
 
 import nibabel
 import numpy as np
+from nibabel.externals.netcdf import netcdf_file
 
 from saakscope.errors import InputError
 from saakscope.files.limits import CUT_SHORT, check_size, not_scalar, spatial_shape
@@ -52,11 +53,9 @@ def read_minc(path: Path) -> Volume:
     with _opened(path) as stream:
         with _calling_nibabel("is not a MINC file, or is cut short"):
             first = stream.read(3) == b"CDF"
-            if first:  # Its reader loads the whole file with the header.
-                _bound_expansion(stream)
             stream.seek(0)
             if first:
-                minc: Any = nibabel.minc1.Minc1File(nibabel.minc1.netcdf_file(stream))
+                minc: Any = nibabel.minc1.Minc1File(_CheckedNetcdf(stream, path.stat().st_size))
             else:
                 import h5py
 
@@ -114,11 +113,18 @@ def _read_in_slabs(stored: Any) -> Array:
     return voxels
 
 
-def _bound_expansion(stream: Any) -> None:
-    size = 0
-    while block := stream.read(_SLAB_VOXELS):
-        size += len(block)
-        check_size([size // 2 + 1], 2)
+class _CheckedNetcdf(netcdf_file):
+    """MINC 1's container loads its voxels on opening, so this checks their number before that."""
+
+    def __init__(self, stream: Any, stored: int) -> None:
+        self.__dict__["_stored"] = stored
+        super().__init__(stream)
+
+    def _read_var_array(self) -> None:
+        sizes = [size for axis, size in self.dimensions.items() if axis.endswith("space")]
+        frames = self.dimensions.get("time") or 1
+        check_size(spatial_shape([*sizes, frames]), 1, self._stored)
+        super()._read_var_array()
 
 
 @contextmanager

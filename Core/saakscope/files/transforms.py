@@ -5,7 +5,6 @@ import re
 import numpy as np
 
 from saakscope.errors import InputError
-from saakscope.files.atomic import write_text
 from saakscope.files.paths import MEGABYTE, PathLike, read_text
 from saakscope.volume import Array
 
@@ -33,13 +32,3 @@ def read_xfm(path: PathLike) -> Array:
             raise InputError(f"{path}: the matrix is cut short or not valid") from error
         matrix = linear @ matrix
     return matrix
-
-
-def write_xfm(path: PathLike, matrix: Array) -> None:
-    """Write a 4 x 4 RAS matrix."""
-    rows = "\n".join(" " + " ".join(map(repr, row)) for row in matrix[:3].tolist())
-    write_text(
-        path,
-        f"{_SIGNATURE}\n% RAS millimetres\n\n"
-        f"Transform_Type = Linear;\nLinear_Transform =\n{rows};\n",
-    )

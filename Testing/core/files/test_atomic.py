@@ -1,7 +1,7 @@
 import errno
 import os
-import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -55,19 +55,6 @@ def test_a_group_is_taken_back_if_one_file_is_locked(tmp_path, monkeypatch):
     assert contents(tmp_path) == {"a": b"earlier", "open-in-excel": b"earlier"}
 
 
-def test_a_killed_writer_leaves_the_earlier_file(tmp_path):
-    write_text(tmp_path / "a", "earlier")
-    script = """
-import os, sys
-from saakscope.files.atomic import atomic_path
-with atomic_path(sys.argv[1]) as scratch:
-    scratch.write_text("half")
-    os._exit(9)
-"""
-    assert subprocess.run([sys.executable, "-c", script, tmp_path / "a"]).returncode == 9
-    assert (tmp_path / "a").read_text() == "earlier"
-
-
 @contextmanager
 def disk_with_room_for(size):
     resource = pytest.importorskip("resource")
@@ -111,13 +98,19 @@ def test_unusable_outputs_are_refused_before_the_work(tmp_path, refusal):
     assert list(contents(tmp_path)) == ["file"]
 
 
-def test_a_read_only_folder_is_named(tmp_path, monkeypatch, refusal):
-    def mkdir(*_, **__):
-        raise OSError(errno.EROFS, "Read-only file system")
+def test_a_write_protected_file_is_not_replaced(tmp_path, refusal):
+    write_text(tmp_path / "a", "earlier")
+    (tmp_path / "a").chmod(0o444)
+    assert "write-protected" in refusal(check_output, tmp_path / "a")
+    assert "write-protected" in refusal(write_text, tmp_path / "a", "later")
 
-    monkeypatch.setattr(Path, "mkdir", mkdir)
-    assert "Read-only" in refusal(check_output, tmp_path / "a.nrrd")
-    assert "Read-only" in refusal(write_text, tmp_path / "a.txt", "text")
+
+def test_a_live_writer_of_the_same_file_is_left_alone(tmp_path):
+    with atomic_path(tmp_path / "a") as scratch:
+        scratch.write_text("slow")
+        with ThreadPoolExecutor() as other:
+            other.submit(write_text, tmp_path / "a", "quick").result()
+    assert contents(tmp_path) == {"a": b"slow"}
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs links and modes")

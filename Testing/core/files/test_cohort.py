@@ -1,6 +1,7 @@
 import argparse
 import os
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,7 @@ import pytest
 
 from saakscope.cli import cohort
 from saakscope.errors import InputError
-from saakscope.files.cohorts import read_record, record_path
+from saakscope.files.cohorts import labels_digest, read_record, record_path
 from saakscope.files.images import write_image
 from saakscope.files.segmentations import read_segmentation, write_segmentation
 from saakscope.files.tables import read_table
@@ -45,7 +46,10 @@ class Study:
     def run(self, *rows, header="image", progress=silent):
         (self.folder / "cases.csv").write_text("\n".join([header, *rows]), "utf-8")
         args = argparse.Namespace(
-            image=self.folder / "cases.csv", model=self.folder / "model", output=self.out
+            image=self.folder / "cases.csv",
+            model=self.folder / "model",
+            output=self.out,
+            series=None,
         )
         return cohort.run_cohort(args, progress)
 
@@ -85,7 +89,7 @@ def test_it_fails_if_every_case_does(study):
 def test_it_resumes_after_an_interruption(study):
     rows = [study.scan(f"{name}.nrrd") for name in "abc"]
     study.stop_at = 2
-    with pytest.raises(KeyboardInterrupt):
+    with pytest.raises(KeyboardInterrupt, match="go on from case 3 of 3"):
         study.run(*rows)
     study.stop_at = None
     assert study.run(*rows[::-1]).data["resumed"] == 2
@@ -125,10 +129,40 @@ def test_a_corrected_result_is_measured_and_never_replaced(study):
     assert read_segmentation(study.out / "a.seg.nrrd").labels.voxels[0].all()
 
 
-def test_a_drawing_with_the_name_of_a_result_is_never_replaced(study):
-    before = (study.folder / study.scan("out/a.seg.nrrd")).read_bytes()
+def test_a_renamed_segment_is_a_correction_too(study):
+    study.run(study.scan("a.nrrd"))
+    result = read_segmentation(study.out / "a.seg.nrrd")
+    renamed = replace(result, segments=(replace(result.segments[0], name="bone"),))
+    write_segmentation(study.out / "a.seg.nrrd", renamed)
+    assert study.run("a.nrrd").data["cases"][0]["status"] == "edited"
+
+
+@pytest.mark.parametrize("readable", [True, False])
+def test_a_drawing_with_the_name_of_a_result_is_never_replaced(study, readable):
+    drawing = study.folder / study.scan("out/a.seg.nrrd")
+    drawing.write_bytes(before := drawing.read_bytes()[: None if readable else -9])
     assert "move it away" in study.run(study.scan("a.nrrd")).warnings[0]
-    assert (study.out / "a.seg.nrrd").read_bytes() == before
+    assert drawing.read_bytes() == before
+
+
+def test_an_unforeseen_error_fails_one_case_only(study, monkeypatch):
+    faults, apply = [TypeError("unforeseen")], study.apply
+
+    def fail_once(*arguments):
+        if faults:
+            raise faults.pop()
+        return apply(*arguments)
+
+    monkeypatch.setattr(study, "apply", fail_once)
+    study.run(study.scan("a.nrrd"), study.scan("b.nrrd"))
+    assert study.table.text("status") == ["failed", "done"]
+
+
+def test_a_missing_slice_is_noted_also_after_resuming(study, dicom):
+    dicom.series(study.folder / "secret", [0, 1, 2, 4, 5])
+    for _ in range(2):
+        study.run("secret")
+        assert study.table.text("note")[0].startswith("slices are missing")
 
 
 def test_scans_with_the_same_name_get_a_result_each(study):
@@ -156,3 +190,5 @@ def test_the_first_versions_record_opens(tmp_path):
     sample = Path(__file__).parents[2] / "samples" / "cohort-record-1.json"
     shutil.copy(sample, record_path(tmp_path / "a"))
     assert read_record(tmp_path / "a").warnings == ["a generated sample"]
+    labels = Volume.from_spacing(np.arange(8).reshape(2, 2, 2) % 2)
+    assert read_record(tmp_path / "a").labels == labels_digest(Segmentation.from_labels(labels))

@@ -6,14 +6,17 @@ import pydicom
 import pytest
 import SimpleITK as sitk
 from PIL import Image
+from pydicom.data import get_testdata_file
 from pydicom.dataset import Dataset
 from pydicom.encaps import encapsulate
 from pydicom.uid import DeflatedExplicitVRLittleEndian, EnhancedCTImageStorage, JPEG2000Lossless
 
+from saakscope.errors import InputWarning, collected_warnings
 from saakscope.files.atomic import check_output
 from saakscope.files.dicom.scan import dicom_files
-from saakscope.files.images import fingerprint, read_image
+from saakscope.files.images import read_image
 from saakscope.files.itk import from_itk
+from saakscope.files.sources import fingerprint
 
 
 def as_jpeg2000(data):
@@ -77,6 +80,16 @@ def test_other_transfer_syntaxes(tmp_path, dicom, codec):
     assert dicom.error(read_image(tmp_path)).max() <= 0.5
 
 
+@pytest.mark.parametrize("encoding", ["jpeg_ls_lossless", "bigendian", "padded"])
+def test_pydicoms_samples_decode_to_their_plain_twin(tmp_path, encoding):
+    data = pydicom.dcmread(get_testdata_file(f"MR_small_{encoding}.dcm", download=False))
+    for height in range(2):
+        data.ImagePositionPatient = [0, 0, height]
+        data.save_as(tmp_path / str(height))
+    plain = pydicom.dcmread(get_testdata_file("MR_small.dcm", download=False)).pixel_array
+    np.testing.assert_array_equal(read_image(tmp_path).voxels, [plain, plain])
+
+
 def test_an_oblique_series_of_scaled_signed_values(tmp_path, dicom):
     def turned(data):
         cosines = np.array([0.6, 0.8, 0, 0, 0, -1])
@@ -129,14 +142,17 @@ def test_a_tilted_gantry_gives_a_rectangular_grid_with_all_in_its_place(tmp_path
 )
 def test_missing_slices_and_uneven_spacing_are_interpolated(tmp_path, dicom, heights, step):
     dicom.series(tmp_path, heights)
-    volume = read_image(tmp_path)
+    with pytest.warns(InputWarning, match="gaps of up to 2 mm were interpolated"):
+        volume = read_image(tmp_path)
     assert (volume.spacing[0], volume.shape[0]) == (step, heights[-1] / step + 1)
     assert dicom.error(volume).max() <= 1
 
 
 def test_rounded_positions_are_not_taken_for_uneven_spacing(tmp_path, dicom):
     dicom.series(tmp_path, np.round(np.arange(20) * 0.625, 1))
-    assert read_image(tmp_path).shape[0] == 20
+    with collected_warnings() as said:
+        assert read_image(tmp_path).shape[0] == 20
+    assert not said
 
 
 def test_a_wide_gap_is_not_invented(tmp_path, dicom, refusal):
@@ -192,6 +208,7 @@ def test_folders_without_a_scan_say_what_they_hold(tmp_path, dicom, refusal):
     assert "colour" in refusal(read_image, tmp_path)
 
 
+@pytest.mark.filterwarnings("ignore::saakscope.errors.InputWarning")
 def test_a_fuzzed_slice_is_read_or_refused(tmp_path, dicom, fuzz, capfd):
     file = dicom.series(tmp_path, range(3))[1]
     for volume in fuzz(read_image, file, 150, within=file.stat().st_size - 280):
@@ -202,6 +219,7 @@ def test_a_fuzzed_slice_is_read_or_refused(tmp_path, dicom, fuzz, capfd):
 def test_a_slice_is_an_input_and_part_of_the_fingerprint(tmp_path, dicom, refusal):
     files = dicom.series(tmp_path)
     assert "also an input" in refusal(check_output, files[0], (), [tmp_path])
+    assert "also an input" in refusal(check_output, files[0], (), [files[1]])
     before = fingerprint(tmp_path)
     (tmp_path / "result.seg.nrrd").write_text("an earlier result")
     check_output(tmp_path / "result.seg.nrrd", inputs=[tmp_path])

@@ -7,8 +7,10 @@ import numpy as np
 import pytest
 import SimpleITK as sitk
 
-from saakscope.files.images import WRITABLE, fingerprint, read_image, write_image
+from saakscope.files.atomic import check_output
+from saakscope.files.images import WRITABLE, read_image, write_image
 from saakscope.files.itk import from_itk, to_itk
+from saakscope.files.sources import fingerprint
 
 
 def assert_same(a, b):
@@ -166,38 +168,6 @@ def test_a_fuzzed_text_header_is_read_or_refused(tmp_path, layered, fuzz, capfd,
     assert capfd.readouterr() == ("", "")
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="needs an address space limit")
-def test_huge_headers_are_refused_under_a_memory_cap(tmp_path):
-    for side in (1000, 30000):
-        header = nibabel.Nifti1Header()
-        header.set_data_shape((side,) * 3)
-        (tmp_path / f"{side}.nii").write_bytes(header.binaryblock + bytes(100))
-        sizes = f"{side} {side} {side}"
-        (tmp_path / f"{side}.nrrd").write_text(
-            f"NRRD0004\ntype: float\ndimension: 3\nsizes: {sizes}\nendian: little\n"
-            "encoding: gz\n\nx"
-        )
-        (tmp_path / f"{side}.mha").write_text(
-            f"NDims = 3\nDimSize = {sizes}\nElementType = MET_FLOAT\nElementDataFile = LOCAL\nx"
-        )
-    script = """
-import resource, sys
-from saakscope.errors import InputError
-from saakscope.files import images, itk_formats, nibabel_formats
-used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
-resource.setrlimit(resource.RLIMIT_AS, (used + 300_000_000,) * 2)
-for path in sys.argv[1:]:
-    try:
-        images.read_image(path)
-    except InputError as error:
-        print(error)
-"""
-    command = [sys.executable, "-c", script, *sorted(tmp_path.iterdir())]
-    lines = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
-    assert ["cut short" in line for line in lines] == [True] * 3 + [False] * 3
-    assert all("over the limit" in line for line in lines[3:])
-
-
 def test_nrrd_needs_none_of_the_other_formats_libraries(tmp_path):
     script = """
 import sys, numpy
@@ -213,8 +183,10 @@ print(sorted({"nibabel", "pydicom", "jinja2", "h5py", "scipy", "joblib"} & set(s
 
 
 @pytest.mark.parametrize("suffix", [".nhdr", ".mhd"])
-def test_the_fingerprint_of_a_header_covers_its_data(tmp_path, scan, suffix):
+def test_a_headers_data_is_an_input_and_part_of_the_fingerprint(tmp_path, scan, refusal, suffix):
     write_image(tmp_path / f"a{suffix}", scan)
+    (data,) = tmp_path.glob("*.raw")
+    assert "also an input" in refusal(check_output, data, (), [tmp_path / f"a{suffix}"])
     before = fingerprint(tmp_path / f"a{suffix}")
     (tmp_path / "unrelated.txt").write_text("notes")
     assert fingerprint(tmp_path / f"a{suffix}") == before

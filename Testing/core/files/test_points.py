@@ -15,7 +15,7 @@ from saakscope.files.points import (
     write_pairs,
     write_points,
 )
-from saakscope.files.transforms import read_xfm, write_xfm
+from saakscope.files.transforms import read_xfm
 
 RAS = [[1.5, -2.25, 3.0], [4.0, 5.0, -6.5]]
 FCSV = "# Markups fiducial file version = 5.2\n# CoordinateSystem = {}\n"
@@ -166,8 +166,11 @@ def test_fuzzed_files_are_read_or_refused(saved, fuzz, name):
         assert all(np.isfinite(side.positions).all() for side in sides)
 
 
-def test_transforms_come_back_and_survive_fuzzing(tmp_path, scan, fuzz):
-    write_xfm(tmp_path / "a.xfm", scan.affine)
+def test_transforms_are_read_and_survive_fuzzing(tmp_path, scan, fuzz):
+    numbers = " ".join(map(repr, scan.affine[:3].ravel().tolist()))
+    (tmp_path / "a.xfm").write_text(
+        f"MNI Transform File\nTransform_Type = Linear;\nLinear_Transform =\n{numbers};\n"
+    )
     np.testing.assert_array_equal(read_xfm(tmp_path / "a.xfm"), scan.affine)
     assert all(np.isfinite(matrix).all() for matrix in fuzz(read_xfm, tmp_path / "a.xfm"))
 

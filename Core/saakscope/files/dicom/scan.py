@@ -24,12 +24,19 @@ def looks_like_dicom(path: Path) -> bool:
 def dicom_files(path: Path) -> list[Path]:
     """The DICOM files in and below a folder, or those beside a file."""
     files: list[Path] = []
-    for folder, inner, names in os.walk(path if path.is_dir() else path.parent):
+    closed: list[OSError] = []
+    for folder, inner, names in os.walk(
+        path if path.is_dir() else path.parent, onerror=closed.append
+    ):
         inner[:] = [name for name in inner if path.is_dir() and not name.startswith(".")]
         files += [Path(folder, name) for name in names]
         if len(files) > MAX_FILES:
             raise InputError(f"holds over {MAX_FILES:,} files; give the folder of one scan")
-    return sorted(filter(looks_like_dicom, files))
+    found = sorted(filter(looks_like_dicom, files))
+    # Beside a scan, a closed folder is harmless: every memory stick has one.
+    if closed and not found:
+        raise closed[0]
+    return found
 
 
 def _start(path: Path) -> bytes:

@@ -1,12 +1,13 @@
 """Decode a DICOM series and put it on a rectangular, evenly spaced grid."""
 
+import warnings
 from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
 import SimpleITK as sitk
 
-from saakscope.errors import InputError
+from saakscope.errors import InputError, InputWarning
 from saakscope.files.dicom.headers import Header, Slice, read_header
 from saakscope.files.dicom.scan import dicom_files
 from saakscope.files.dicom.series import Stack, choose_stack
@@ -20,6 +21,7 @@ from saakscope.volume import Array, Volume
 _ON_GRID_VOXELS = 0.1
 _WIDEST_GAP_MM = 10.0
 _WIDEST_GAP_STEPS = 4.5
+_NOTED_GAP_STEPS = 1.5
 _FILES_PER_REPORT = 64
 _STEP = "Reading DICOM"
 
@@ -41,7 +43,11 @@ def read_dicom(path: Path, series: str | None, progress: Progress) -> Volume:
     regular = np.outer(range(len(places)), (1, 0, 0))
     if voxels.shape != shape or np.abs(places - regular).max() > _ON_GRID_VOXELS:
         voxels = _regridded(voxels, places, shape)
-    return Volume(voxels, RAS_TO_LPS @ lps)
+    volume = Volume(voxels, RAS_TO_LPS @ lps)
+    if (widest := stack.gaps.max()) > _NOTED_GAP_STEPS * volume.spacing[0]:
+        cause = f"slices are missing or uneven; gaps of up to {widest:.3g} mm were interpolated"
+        warnings.warn(f"{path}: {cause}", InputWarning, stacklevel=2)
+    return volume
 
 
 def _grid(stack: Stack) -> tuple[Array, tuple[int, ...]]:
