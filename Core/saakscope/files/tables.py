@@ -6,7 +6,9 @@ import csv
 import io
 import itertools
 import math
+import os
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -82,9 +84,7 @@ class Table:
     def paths(self, column: str) -> list[Path | None]:
         """One column's paths: absolute, or relative to the table; None for an empty cell."""
         cells = [cell.strip('"') for cell in self._cells(column)]
-        return [
-            self.path.parent / PureWindowsPath(cell).as_posix() if cell else None for cell in cells
-        ]
+        return [_located(self.path.parent, cell) if cell else None for cell in cells]
 
     def select(self, rows: slice | Iterable[int]) -> Table:
         """The table of some of the rows."""
@@ -172,6 +172,13 @@ def table_text(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     text = io.StringIO()
     csv.writer(text).writerows(map(_guarded, row) for row in itertools.chain([header], rows))
     return text.getvalue()
+
+
+def _located(folder: Path, cell: str) -> Path:
+    """macOS writes an accent as a character of its own, and other systems tell the two apart."""
+    typed = PureWindowsPath(cell).as_posix()
+    spellings = [typed, *(unicodedata.normalize(form, typed) for form in ("NFC", "NFD"))]
+    return next(filter(os.path.exists, (folder / name for name in spellings)), folder / typed)
 
 
 def _guarded(cell: object) -> object:

@@ -128,6 +128,12 @@ def test_case_paths_are_relative_to_the_table_or_absolute(table_of, tmp_path):
     assert (case.image, case.labels) == (tmp_path / "scans/a, b.nrrd", tmp_path / "x/a.seg.nrrd")
 
 
+@pytest.mark.parametrize(("stored", "typed"), [("\xe9", "e\u0301"), ("e\u0301", "\xe9")])
+def test_a_path_is_found_however_its_accents_are_encoded(table_of, tmp_path, stored, typed):
+    (tmp_path / f"{stored}.nii").touch()
+    assert read_case_table(table_of(f"image\n{typed}.nii"), False)[0].image.exists()
+
+
 def test_case_names_are_distinct_safe_and_independent_of_order(table_of):
     images = ["a/ct.nii.gz", "b/CT.nrrd", "c/x;y.mha", "con.nrrd", "..nii", "d/ct", "d/ct"]
     names = [case.name for case in read_case_table(table_of("\n".join(["image", *images])), False)]
