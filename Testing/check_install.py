@@ -78,7 +78,7 @@ class Install:
 
     @cached_property
     def demo(self):
-        return self.saakscope("demo", "--no-film", "-o", "demo")
+        return self.saakscope("demo", "-o", "demo")
 
 
 class Checks:
@@ -152,9 +152,9 @@ def main_job(install):
     dice, flight = install.demo["dice"], install.demo["flight"]
     require(min(dice.values()) > 0.9, f"the demo segments badly: {dice}")
     require(flight["status"] == "open", f"the demo's route is {flight['status']}")
-    for name in ("route.mrk.json", "soft-tissue.stl", "bone.stl", "plan.html"):
+    for name in ("route.mrk.json", "soft-tissue.stl", "bone.stl", "plan.html", "flight.mp4"):
         require((install.work / "demo" / "flight" / name).is_file(), f"{name} was not written")
-    return f"lowest Dice {min(dice.values()):.3f}, and an open route"
+    return f"lowest Dice {min(dice.values()):.3f}, an open route and a film"
 
 
 def main():
