@@ -8,7 +8,9 @@ from scipy import special
 
 from saakscope.errors import InputError
 from saakscope.progress import Progress, silent
+from saakscope.skill.chance import p_value
 from saakscope.skill.levels import classify, level_edges, to_levels
+from saakscope.skill.lines import SCALES
 from saakscope.skill.model import ScoreModel
 from saakscope.skill.regression import fit_linear, fit_time_line, held_out
 from saakscope.volume import Array
@@ -60,9 +62,17 @@ def fit_score_model(
 
     edges = level_edges(scores)
     average, baseline, linear, logistic, plain_time = held_out(predict, folds).T
+
+    def beyond_chance(values: Array) -> bool:
+        return p_value(values, scores, people) <= _CLEAR_P_VALUE
+
     # A bend in the time line is no merit of the other metrics, so they must beat both forms.
     use_linear = all(
         clearly_beats(linear, simpler, scores, people) for simpler in (baseline, plain_time)
+    ) and beyond_chance(SCALES["signed log"](metrics))
+    # A lucky likeness among few trainees is in every fold, so held-out errors can't rule it out.
+    predictive = clearly_beats(linear if use_linear else baseline, average, scores, people) and (
+        use_linear or beyond_chance(np.log(metrics[:, :1]))
     )
     comparison = {
         method: _validate(predicted, scores, edges)
@@ -75,7 +85,7 @@ def fit_score_model(
         names,
         metrics,
         method=method,
-        predictive=clearly_beats(linear if use_linear else baseline, average, scores, people),
+        predictive=predictive,
         rmse=comparison[method].rmse,
         level_edges=edges,
         runs=len(scores),

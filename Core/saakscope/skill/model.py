@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 
 from saakscope.errors import InputError, blaming
-from saakscope.files.atomic import PathLike
 from saakscope.files.models import ModelFile, read_model, write_model
+from saakscope.files.paths import PathLike
 from saakscope.files.tables import column_key
 from saakscope.skill.levels import LEVELS, to_levels
 from saakscope.skill.lines import SCALES, Line
 from saakscope.volume import Array
 
 KIND = "skill"
-NOT_PREDICTIVE = "not predictive: on new trainees this model did no better than the average score"
+NOT_PREDICTIVE = "not predictive: on new trainees this model did not clearly beat the average score"
 
 _FACTS = {"method": str, "predictive": bool, "rmse": float, "runs": int, "trainees": int}
 _RANGE_SLACK = 0.5

@@ -49,8 +49,10 @@ def _candidates(metrics: Array, scores: Array) -> list[Line]:
     target, mean, score_spread = standardise(scores)
     for scale in ("plain", "signed log"):
         values, centre, spread = standardise(SCALES[scale](metrics))
+        # On a small table, checking the input takes longer than the fit.
+        unchecked = {"precompute": values.T @ values, "Xy": values.T @ target, "check_input": False}
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            path = lasso_path(values, target, alphas=_PENALTIES)[1]
+            path = lasso_path(np.asfortranarray(values), target, alphas=_PENALTIES, **unchecked)[1]
         lines += [
             Line(columns, scale, centre, weights * score_spread / spread, float(mean))
             for weights in path.T

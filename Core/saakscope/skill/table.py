@@ -105,9 +105,12 @@ def _time_column(table: Table, names: list[str], chosen: str | None) -> str | No
         table.numbers(chosen)
         found = [name for name in names if column_key(name) == column_key(chosen)]
     else:
-        found = [name for name in names if _TOTAL_TIME.fullmatch(column_key(name))]
+        named = [name for name in table.columns if _TOTAL_TIME.fullmatch(column_key(name))]
+        found = [name for name in named if name in names]
         if not found and run_files(table):
             return None
+        if named and not found:
+            table.numbers(named[0])  # Names the cell that is no number.
         found = found or [name for name in names if re.search("time|duration", name, re.I)]
         found = [name for name in found if "idle" not in name.casefold()]
     if len(found) != 1:

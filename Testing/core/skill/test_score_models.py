@@ -5,10 +5,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy import stats
 
 from benchmarks.score_tables import NAMES, generate_table
 from saakscope.files.models import read_model, write_model
 from saakscope.files.tables import write_table
+from saakscope.skill.chance import p_value
 from saakscope.skill.fitting import fit_score_model
 from saakscope.skill.model import ScoreModel
 
@@ -40,6 +42,21 @@ def test_without_more_to_learn_the_line_through_log_time_is_kept(kind, predictiv
     assert (model.method, model.predictive) == ("baseline", predictive)
     line = np.polyfit(np.log(metrics[:, 0]), scores, 1)
     assert model.score({NAMES[0]: 99}).value == pytest.approx(np.polyval(line, np.log(99)))
+
+
+@pytest.mark.parametrize("seed", [1000, 1002, 1003, 1006])
+def test_habits_that_line_up_with_a_few_trainees_by_luck_are_not_predictive(seed):
+    model, comparison = fit_score_model(NAMES, *generate_table("trainee only", seed))
+    errors = {method: result.rmse for method, result in comparison.items()}
+    assert min(errors["baseline"], errors["linear"]) < 0.9 * errors["average"]
+    assert (model.method, model.predictive) == ("baseline", False)
+
+
+@pytest.mark.parametrize(("runs", "trainees"), [(30, 8), (14, 4), (12, 12)])
+def test_p_values_are_even_when_scores_depend_on_the_trainee_alone(runs, trainees):
+    tables = (generate_table("trainee only", seed, runs, trainees) for seed in range(100))
+    found = [p_value(np.log1p(m), s, np.arange(runs) % trainees) for m, s, _ in tables]
+    assert stats.kstest(found, "uniform").pvalue > 0.01
 
 
 def test_validation_leaves_out_whole_trainees():
@@ -119,6 +136,7 @@ def test_equal_scores_and_constant_metrics_give_a_model_that_is_not_predictive()
         (lambda lines: [lines[0].replace("Time taken", "Zeit"), *lines[1:]], "--time"),
         (lambda lines: [*lines, "trainee 1,50,0,1,1,1,1,1,1"], "line 32"),
         (lambda lines: [*lines, "trainee 1,50,9,many,1,1,1,1,1"], "line 32"),
+        (lambda lines: [lines[0], *["trainee 1,50,9 s,1,1,1,1,1,1"] * 9], "9 s"),
         (lambda lines: [*lines, ",50,9,1,1,1,1,1,1"], "trainee is blank"),
     ],
 )
