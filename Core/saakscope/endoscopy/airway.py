@@ -11,6 +11,7 @@ from saakscope.endoscopy.anatomy import Anatomy
 from saakscope.endoscopy.grids import DIRECTIONS, depth, indices_of, local_maximum
 from saakscope.endoscopy.levels import AIR_VALUE, LOOSEST_AIR, SURE_AIR
 from saakscope.endoscopy.measures import first_wall
+from saakscope.geometry import voxel_centres
 from saakscope.volume import Array, Volume, bounding_box
 
 ROOMY_MM = 5.0
@@ -57,7 +58,7 @@ class Airway:
             radius = slack + (away.min() if len(inner) else 0.0)
             box = self.field.box_around(stop, radius)
             part = self.field.crop(box)
-            centres = part.to_world(np.moveaxis(np.indices(part.shape), 0, -1))
+            centres = voxel_centres(part)
             ball = np.linalg.norm(centres - stop, axis=-1) <= radius
             ball &= np.abs(centres[..., 0] - stop[0]) <= sideways
             self.forbidden[box] &= ~ball | anatomy.blanked.voxels[box]

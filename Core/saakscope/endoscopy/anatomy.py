@@ -13,7 +13,7 @@ from saakscope.endoscopy.levels import LOOSEST_AIR, WALL
 from saakscope.endoscopy.region import check_points
 from saakscope.endoscopy.structures import Structure
 from saakscope.errors import InputError
-from saakscope.files.atomic import PathLike
+from saakscope.files.paths import PathLike
 from saakscope.volume import Array, Box, Volume
 
 _KIND = "anatomy"

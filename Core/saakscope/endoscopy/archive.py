@@ -9,7 +9,8 @@ from zipfile import BadZipFile
 import numpy as np
 
 from saakscope.errors import InputError
-from saakscope.files.atomic import PathLike, atomic_path
+from saakscope.files.atomic import atomic_path
+from saakscope.files.paths import PathLike
 from saakscope.volume import Array
 
 VERSION = 1

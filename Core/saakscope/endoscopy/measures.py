@@ -10,6 +10,7 @@ from scipy.spatial import cKDTree
 from saakscope.endoscopy.anatomy import Anatomy
 from saakscope.endoscopy.grids import DIRECTIONS, crossings, indices_of
 from saakscope.endoscopy.levels import SURE_AIR, WALL
+from saakscope.geometry import unit
 from saakscope.volume import Array, Volume
 
 MAX_CLEARANCE_MM = 15.0
@@ -20,7 +21,7 @@ _WIDE_OPEN_MM = 5.5
 """With this much room, every second voxel is enough for a live read-out."""
 
 _FEELER_STEPS = np.arange(0, MAX_CLEARANCE_MM, 0.75)
-_HALF_STAR = DIRECTIONS / np.linalg.norm(DIRECTIONS, axis=1, keepdims=True)
+_HALF_STAR = unit(DIRECTIONS)
 _FEELERS = _FEELER_STEPS[:, None, None] * np.vstack([_HALF_STAR, -_HALF_STAR])
 _SECTION_HALF_WIDTH_MM = 32.0
 _SECTION_PIXEL_MM = 0.2
@@ -108,11 +109,9 @@ class CrossSection:
 
 def across(direction: ArrayLike) -> Array:
     """Right and up, shape (..., 2, 3), for a view along each direction with the head upright."""
-    forward = np.asarray(direction, float)
-    forward = forward / np.maximum(np.linalg.norm(forward, axis=-1, keepdims=True), 1e-12)
+    forward = unit(direction)
     vertical = np.abs(forward[..., 2:]) > 0.99
-    right = np.cross(forward, np.where(vertical, [0.0, 1.0, 0.0], [0.0, 0.0, 1.0]))
-    right /= np.maximum(np.linalg.norm(right, axis=-1, keepdims=True), 1e-12)
+    right = unit(np.cross(forward, np.where(vertical, [0.0, 1.0, 0.0], [0.0, 0.0, 1.0])))
     return np.stack([right, np.cross(right, forward)], axis=-2)
 
 

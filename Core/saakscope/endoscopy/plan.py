@@ -12,8 +12,8 @@ import numpy as np
 from saakscope.endoscopy.proximity import DEFAULT_MARGIN_MM
 from saakscope.endoscopy.route import BLOCKED, CROSSED, UNCERTAIN, Route, Stretch
 from saakscope.errors import InputError, blaming
-from saakscope.files.atomic import PathLike, write_text
-from saakscope.files.paths import MEGABYTE, read_text
+from saakscope.files.atomic import write_text
+from saakscope.files.paths import MEGABYTE, PathLike, read_text
 from saakscope.volume import Array
 
 FORMAT = "saakscope-plan"

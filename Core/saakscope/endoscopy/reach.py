@@ -10,6 +10,7 @@ from saakscope.endoscopy.anatomy import Anatomy
 from saakscope.endoscopy.grids import crossings
 from saakscope.endoscopy.levels import WALL
 from saakscope.endoscopy.measures import across
+from saakscope.geometry import unit
 from saakscope.volume import Array
 
 SCOPE_DIAMETERS = (2.7, 4.0)
@@ -55,11 +56,29 @@ def straight_reach(anatomy: Anatomy, tip: ArrayLike, entry: ArrayLike) -> Reach:
         starts = starts[np.linalg.norm(starts - entry, axis=1) <= _NOSTRIL_MM + 1e-6]
         lines = tip + fractions[:, None] * (starts - tip)[:, None]
         peaks = field.sample(lines).max(axis=1)
-        radii = np.zeros(len(starts))
-        nearest, _ = wall.query(lines[peaks < WALL], distance_upper_bound=_WIDEST_RADIUS_MM)
-        radii[peaks < WALL] = np.minimum(nearest.min(axis=1), _WIDEST_RADIUS_MM)
         # While no line is free, home in on the one that meets the least tissue.
-        chosen = radii.argmax() if radii.any() else peaks.argmin()
-        best, radius = starts[chosen], float(radii[chosen])
+        chosen, radius = int(peaks.argmin()), 0.0
+        if (free := np.flatnonzero(peaks < WALL)).size:
+            roomiest, radius = _roomiest(lines[free], wall)
+            chosen = free[roomiest]
+        best = starts[chosen]
         spread /= 4
-    return Reach(2 * radius, (tip - best) / max(float(np.linalg.norm(tip - best)), 1e-9))
+    return Reach(2 * radius, unit(tip - best))
+
+
+def _roomiest(lines: Array, wall: cKDTree) -> tuple[int, float]:
+    """Which row of points keeps furthest from the wall, and how far."""
+
+    def room(points: Array, most: float) -> Array:
+        return np.asarray(wall.query(points, distance_upper_bound=most)[0].clip(max=most))
+
+    # The lines are close together, so where one is tightest, one point rules out most others.
+    caps = np.full(len(lines), _WIDEST_RADIUS_MM)
+    best, radius = 0, -1.0
+    while caps.max() > radius:
+        line = int(caps.argmax())
+        along = room(lines[line], caps[line])
+        if along.min() > radius:
+            best, radius = line, float(along.min())
+        caps = np.minimum(caps, room(lines[:, along.argmin()], caps[line]))
+    return best, radius

@@ -19,8 +19,8 @@ from saakscope.endoscopy.region import format_point
 from saakscope.endoscopy.route import BLOCKED, Route
 from saakscope.endoscopy.scope import Pose, Track
 from saakscope.endoscopy.slice_pictures import PLANES, slice_picture, to_pixels
-from saakscope.files.atomic import PathLike
 from saakscope.files.pages import write_page
+from saakscope.files.paths import PathLike
 from saakscope.volume import Array
 
 _TEMPLATE = Path(__file__).with_name("plan.html")

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from saakscope.endoscopy.levels import AIR
 from saakscope.endoscopy.region import format_point
+from saakscope.geometry import unit
 from saakscope.volume import Array
 
 OPEN = "open"
@@ -108,8 +109,7 @@ class Route:
     def direction_at(self, distance: ArrayLike) -> Array:
         """Unit vectors along the route."""
         along = np.clip(distance, 0, self.length)
-        step = self.at(along + 1.0) - self.at(along - 1.0)
-        return np.asarray(step / np.maximum(np.linalg.norm(step, axis=-1, keepdims=True), 1e-12))
+        return unit(self.at(along + 1.0) - self.at(along - 1.0))
 
 
 def arc_lengths(points: Array) -> Array:

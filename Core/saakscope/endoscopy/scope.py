@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -11,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from saakscope.endoscopy.route import arc_lengths, points_at
 from saakscope.errors import InputError
+from saakscope.geometry import unit
 from saakscope.volume import Array
 
 SUPERIOR = np.array([0.0, 0.0, 1.0])
@@ -24,14 +24,6 @@ _ROLL_LENGTH_MM = 2.5
 _STEEP, _STEEPEST = np.radians([60, 85])
 _SLIDE_STEP_MM = 0.1
 _PROBES = 0.05 * np.vstack([np.eye(3), -np.eye(3)])
-
-
-def unit(vectors: ArrayLike) -> Array:
-    """Scale vectors, shape (..., 3), to length 1; zero vectors stay zero."""
-    array = np.asarray(vectors, float)
-    if array.ndim == 1:  # Several times quicker, and needed in every frame.
-        return array / max(math.hypot(*array.tolist()), 1e-12)
-    return np.asarray(array / np.maximum(np.sqrt((array * array).sum(-1, keepdims=True)), 1e-12))
 
 
 def _across(vector: Array, direction: Array) -> Array:

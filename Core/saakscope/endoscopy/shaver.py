@@ -11,6 +11,7 @@ from scipy import ndimage
 
 from saakscope.endoscopy.anatomy import Anatomy
 from saakscope.endoscopy.levels import AIR_VALUE, WALL
+from saakscope.geometry import voxel_centres
 from saakscope.volume import Array, Box, Volume
 
 DIAMETER_MM = 4.0
@@ -77,7 +78,7 @@ class Shaver:
         part = self.anatomy.field.crop(box)
         if not part.voxels.size:
             return Bite(None, ())
-        points = part.to_world(np.moveaxis(np.indices(part.shape), 0, -1))
+        points = voxel_centres(part)
         distance = np.linalg.norm(points - centre, axis=-1)
         cut = np.maximum(WALL + _HU_PER_MM * (distance - radius), AIR_VALUE)
         wanted = (cut < part.voxels - 1) & (distance < reach)

@@ -9,11 +9,12 @@ from scipy.spatial import cKDTree
 
 from saakscope.endoscopy.anatomy import Anatomy
 from saakscope.endoscopy.archive import reading_arrays, write_arrays
-from saakscope.endoscopy.grids import depth, indices_of, local_maximum
+from saakscope.endoscopy.grids import depth, local_maximum
 from saakscope.endoscopy.levels import BONE, WALL
 from saakscope.endoscopy.route import Route
-from saakscope.files.atomic import PathLike
 from saakscope.files.meshes import Mesh
+from saakscope.files.paths import PathLike
+from saakscope.geometry import unit, voxel_centres
 from saakscope.parallel import thread_map
 from saakscope.volume import Array, Volume
 
@@ -115,7 +116,9 @@ def contour(field: Volume, level: float) -> Mesh:
     normals = vtk_to_numpy(surface.GetPointData().GetNormals()) @ np.linalg.inv(axes)
     triangles = vtk_to_numpy(surface.GetPolys().GetConnectivityArray()).reshape(-1, 3)
     winding = 1 if np.linalg.det(axes) > 0 else -1
-    return Mesh(points.astype(np.float32), triangles[:, ::winding].astype(np.int32), _unit(normals))
+    return Mesh(
+        points.astype(np.float32), triangles[:, ::winding].astype(np.int32), _normals(normals)
+    )
 
 
 def _with_channel(field: Volume, route: Route) -> Volume:
@@ -125,8 +128,8 @@ def _with_channel(field: Volume, route: Route) -> Volume:
         return field
     box = field.box_around(tight, _CHANNEL_REACH_MM)
     part = field.crop(box)
-    centres = part.to_world(indices_of(np.ones(part.shape, bool)))
-    away = _distance_to(tight, centres, _CHANNEL_REACH_MM).reshape(part.shape)
+    centres = voxel_centres(part)
+    away = _distance_to(tight, centres, _CHANNEL_REACH_MM)
     values = field.voxels.copy()
     values[box] = np.minimum(part.voxels, _CHANNEL_VALUE + _CHANNEL_RISE_PER_SQUARE_MM * away**2)
     return field.with_voxels(values)
@@ -188,13 +191,15 @@ def _clustered(mesh: Mesh, coarse: Array, cell: float) -> Mesh:
             [mesh.points[~coarse], summed(points) / np.bincount(cluster)[:, None]], dtype="f4"
         ),
         triangles,
-        np.vstack([mesh.normals[~coarse], _unit(summed(normals))]),
+        np.vstack([mesh.normals[~coarse], _normals(summed(normals))]),
     )
     return merged.with_triangles(
         triangles[(first != second) & (second != third) & (third != first)]
     )
 
 
-def _unit(vectors: Array) -> Array:
-    lengths = np.sqrt(np.einsum("nd,nd->n", vectors, vectors))[:, None]
-    return np.where(lengths > 0, vectors / np.maximum(lengths, 1e-20), [0, 0, 1]).astype(np.float32)
+def _normals(directions: Array) -> Array:
+    """Mesh files allow no normal of length zero."""
+    normals = unit(directions).astype(np.float32)
+    normals[np.einsum("nd,nd->n", normals, normals) < 0.5] = (0, 0, 1)
+    return normals

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
+from saakscope.geometry import voxel_centres
 from saakscope.phantoms.shapes import Field, cone, coverage, ellipsoid, smooth_intersection
 from saakscope.segmentation import Segment, Segmentation
 from saakscope.volume import Array, Volume
@@ -29,7 +30,7 @@ def generate_pelvis(
 
     # Each voxel's place in the patient: set-up error, and a little bending of soft tissue.
     grid = Volume.from_spacing(density, spacing, -_HALF_SIZE)
-    points = grid.to_world(np.moveaxis(np.indices(grid.shape), 0, -1))
+    points = voxel_centres(grid)
     lie = Rotation.from_rotvec(today.normal(0, 2, 3), degrees=True).as_matrix()
     points = points @ (lie * person.uniform(0.92, 1.08, 3)) + today.normal(0, 5, 3)
     for random in (person, today, today, today):
