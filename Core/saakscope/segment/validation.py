@@ -13,7 +13,7 @@ from saakscope.scores import dice
 from saakscope.volume import Array
 
 # Shares of what the training scans reached.
-_FAILED_CORRELATION = 0.66
+_FAILED_CORRELATION = 0.73
 _DOUBTFUL_CORRELATION = 0.85
 _FAILED_DICE = 0.6
 

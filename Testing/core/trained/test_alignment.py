@@ -5,11 +5,21 @@ from hypothesis import strategies as st
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
+from saakscope.files.images import read_image
+from saakscope.files.segmentations import read_segmentation
+from saakscope.geometry import voxel_centres
 from saakscope.progress import silent
-from saakscope.segment.alignment.averaging import Average, Member
+from saakscope.segment.alignment.averaging import (
+    Average,
+    Member,
+    average_by_structures,
+    template_grid,
+)
 from saakscope.segment.alignment.deformable import Channel, Flow, find_flow
-from saakscope.segment.alignment.sampling import measured_part, shrunk, voxel_centres
+from saakscope.segment.alignment.sampling import measured_part, shrunk
 from saakscope.segment.alignment.template import Template
+from saakscope.segment.examples import Survey
+from saakscope.segment.validation import Validation
 from saakscope.volume import Volume, transform_points
 
 
@@ -38,6 +48,28 @@ def test_a_known_pose_is_found_whatever_the_place_gain_and_shading(world, nod, t
     corners = template.mean.corners()
     assert np.abs(transform_points(match.pose - pose, corners)).max() < 1.5
     assert match.correlation > 0.9
+
+
+def test_real_scans_without_a_jaw_fail_and_one_full_of_metal_does_not(real_data, new_pelvis):
+    paths = sorted((real_data / "mandible").glob("*-image.*"))
+    cases = [
+        (read_image(path), read_segmentation(path.with_name(path.name.replace("image", "labels"))))
+        for path in paths[:5]
+    ]
+    survey = Survey.of(cases, silent)
+    examples, grid = survey.examples(cases, survey.spacing, silent), template_grid(survey, 0.25)
+    average = average_by_structures(examples, grid, survey.padded, silent)
+    template = average.sharpened(range(5), silent).template()
+
+    def correlation(image):
+        return template.align(shrunk(measured_part(image, True), survey.spacing)).correlation
+
+    usual, metal = read_image(paths[22]), read_image(paths[26])
+    record = Validation(("vote",), np.ones((1, 1, 1)), np.array([correlation(usual)]))
+    upside_down = Volume(usual.voxels, np.diag([-1, 1, -1, 1]) @ usual.affine)
+    assert record.failure(correlation(metal)) is None
+    for image in (new_pelvis[0], upside_down, read_image(real_data / "glioma/pat1-image.nii.gz")):
+        assert record.failure(correlation(image))
 
 
 def test_calibration_undoes_gain_and_shading(world):

@@ -71,6 +71,13 @@ def test_other_anatomy_noise_and_blank_scans_are_refused(atlas, new_pelvis):
             atlas.model.apply(scan)
 
 
+@pytest.mark.parametrize("signs", [(-1, -1, 1), (-1, 1, -1), (1, -1, -1)])
+def test_a_head_that_its_file_turns_round_is_refused(atlas, new_jaw, signs):
+    image, _ = new_jaw
+    with pytest.raises(InputError, match="alignment failed"):
+        atlas.model.apply(Volume(image.voxels, np.diag([*signs, 1]) @ image.affine))
+
+
 def test_training_is_repeatable(tmp_path, egg):
     for name in "ab":
         model = AtlasModel.train([egg(n) for n in range(5)], stages=1)
@@ -83,5 +90,6 @@ def test_a_training_case_that_cannot_be_aligned_is_named(cli, tmp_path, write_ca
     image, truth = cases[3]
     cases[3] = image.with_voxels(np.roll(image.voxels, 7, axis=0)), truth
     table = write_cases(tmp_path, cases)
-    report = cli("train", "atlas", table, "-o", tmp_path / "m", "--stages", 1, "--json").json
-    assert [w.split(":")[0] for w in report["warnings"] if "alignment failed" in w] == ["scan 3"]
+    done = cli("train", "atlas", table, "-o", tmp_path / "m", "--stages", 1, "--json")
+    assert done.status == 0, done.err
+    assert [w.split(":")[0] for w in done.json["warnings"] if "alignment failed" in w] == ["scan 3"]

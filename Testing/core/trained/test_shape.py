@@ -4,15 +4,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy import ndimage
+from scipy.interpolate import RBFInterpolator
 from scipy.optimize import minimize
 from sklearn.decomposition import PCA, KernelPCA
 from sklearn.metrics.pairwise import rbf_kernel
 
 from saakscope.errors import InputError
-from saakscope.segment.alignment.sampling import voxel_centres
+from saakscope.geometry import voxel_centres
 from saakscope.segment.shape.correspondence import corresponding, mean_organ, solid
 from saakscope.segment.shape.evaluation import AZIMUTHS, POLAR_ANGLES, distance_map
-from saakscope.segment.shape.organ import filled
+from saakscope.segment.shape.organ import _spline, filled
 from saakscope.segment.shape.shapes import Variant
 from saakscope.segment.shape.space import ShapeSpace
 from saakscope.segmentation import Segmentation
@@ -58,6 +59,13 @@ def test_a_pre_image_is_the_nearest_shape_in_feature_space():
     best = minimize(lambda x: -1e4 * blend @ rbf_kernel(flat, [x], gamma)[:, 0], flat[2]).x
     found = space.pre_images(space.coordinates(shapes[2:3])).ravel()
     assert np.abs(found - best).max() < 0.05 < 1 < np.abs(found - blend @ flat).max()
+
+
+@pytest.mark.parametrize("smoothing", [0, 0.3])
+def test_the_spline_is_scipys(smoothing):
+    knots, values, points = np.random.default_rng(0).normal(300, 20, (3, 600, 3))
+    peer = RBFInterpolator(knots, values, kernel="linear", degree=1, smoothing=smoothing)
+    assert np.allclose(_spline(knots, values, smoothing)(points), peer(points))
 
 
 def test_400_points_lie_on_each_surface_and_correspond():

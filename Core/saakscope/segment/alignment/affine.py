@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import polar
 
-from saakscope.segment.alignment.sampling import blurred, sample, voxel_centres
+from saakscope.geometry import voxel_centres
+from saakscope.segment.alignment.sampling import blurred, sample
 from saakscope.segment.alignment.search import LEAST_OVERLAP, merit
 from saakscope.volume import Array, Volume, transform_points
 

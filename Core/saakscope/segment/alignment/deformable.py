@@ -40,11 +40,14 @@ class Flow:
         counts = [-(-(size - 1) // _KNOT_VOXELS) + 1 for size in shape]
         return cls(np.zeros((3, *counts), np.float32), shape)
 
-    def pull(self, values: Array, stride: int = 1) -> Array:
+    def pull(self, values: Array) -> Array:
         """The value at the place that each voxel moves to; NaN beyond the grid."""
+        return _at(values, self.places(1))
+
+    def places(self, stride: int) -> Array:
+        """The index, shape (3, ...), that every `stride`-th voxel moves to."""
         moves = _along_axes(self.knots, self.tents(stride))
-        index = moves + stride * np.indices(moves.shape[1:], np.float32)
-        return np.asarray(ndimage.map_coordinates(values, index, order=1, cval=np.nan))
+        return np.asarray(moves + stride * np.indices(moves.shape[1:], np.float32))
 
     def inverse(self) -> Flow:
         """The flow that undoes this one."""
@@ -79,6 +82,10 @@ def find_flow(channels: Sequence[Channel]) -> Flow:
     return flow
 
 
+def _at(values: Array, places: Array) -> Array:
+    return np.asarray(ndimage.map_coordinates(values, places, order=1, cval=np.nan))
+
+
 def _blur(values: Array, sigma: float) -> Array:
     # Just under two voxels, from which `blurred` would also shrink the grid.
     return blurred(Volume.from_spacing(values), min(sigma, 1.9)).voxels
@@ -93,8 +100,9 @@ def _along_axes(values: Array, matrices: Sequence[Array]) -> Array:
 def _improved(flow: Flow, channels: Sequence[Channel], stride: int, stiffness: float) -> Flow:
     """One Gauss-Newton step, with the data gathered at the knots."""
     terms = np.zeros((3, 4, *channels[0].fixed.shape), np.float32)
+    places = flow.places(stride)
     for channel in channels:
-        moved = flow.pull(channel.moving, stride)
+        moved = _at(channel.moving, places)
         slopes = np.stack(np.gradient((moved + channel.fixed) / 2, stride))
         both = np.concatenate([slopes, [channel.fixed - moved]])
         both[:, ~np.isfinite(both.sum(axis=0))] = 0

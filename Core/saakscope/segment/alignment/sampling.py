@@ -92,19 +92,9 @@ def grid_around(points: Array, spacing: float) -> Volume:
     return Volume.from_spacing(np.broadcast_to(np.float32(0), counts[::-1]), spacing, origin)
 
 
-def voxel_centres(grid: Volume) -> Array:
-    """The RAS point of every voxel, shape (*grid.shape, 3)."""
-    return grid.to_world(np.moveaxis(np.indices(grid.shape), 0, -1))
-
-
-def detail(values: Array, sigma: float) -> Array:
-    """Values less their mean over about `sigma` voxels."""
-    return values - _local_mean(values, sigma)
-
-
 def local_contrast(values: Array, sigma: float) -> Array:
     """Detail over its local strength: shading drops out, and metal doesn't outweigh the rest."""
-    fine = detail(values, sigma)
+    fine = values - _local_mean(values, sigma)
     fine /= max(np.nanstd(fine), 1e-30)
     return np.asarray(fine / np.sqrt(_local_mean(fine**2, sigma) + 0.3))
 
@@ -131,13 +121,3 @@ def translation(offset: ArrayLike) -> Array:
     matrix = np.eye(4)
     matrix[:3, 3] = offset
     return matrix
-
-
-def signed_distance(mask: Array, spacing: ArrayLike) -> Array:
-    """Millimetres to a mask's surface, negative inside."""
-    half = float(np.min(spacing)) / 2
-    outside = ndimage.distance_transform_edt(~mask, spacing) - half
-    box = bounding_box(mask, 1)
-    inside = half - ndimage.distance_transform_edt(mask[box], spacing)
-    outside[box] = np.where(mask[box], inside, outside[box])
-    return np.asarray(outside, np.float32)

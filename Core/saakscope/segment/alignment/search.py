@@ -10,13 +10,13 @@ import numpy as np
 from scipy import fft
 from scipy.spatial.transform import Rotation
 
+from saakscope.geometry import voxel_centres
 from saakscope.segment.alignment.sampling import (
     blurred,
     grid_around,
     local_contrast,
     pulled,
     translation,
-    voxel_centres,
 )
 from saakscope.volume import Array, Volume
 

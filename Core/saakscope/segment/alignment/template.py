@@ -6,18 +6,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from saakscope.segment.alignment.affine import AffineFitter, regress, weighted_correlation
+from saakscope.geometry import voxel_centres
+from saakscope.segment.alignment.affine import AffineFitter, weighted_correlation
+from saakscope.segment.alignment.calibration import Calibration
 from saakscope.segment.alignment.deformable import Channel, Flow, find_flow
 from saakscope.segment.alignment.sampling import (
     blurred,
     clipped,
-    detail,
+    local_contrast,
     pulled,
     translation,
-    voxel_centres,
 )
 from saakscope.segment.alignment.search import LEAST_OVERLAP, likely_poses
-from saakscope.volume import Array, Volume, transform_points
+from saakscope.volume import Array, Volume
 
 _POSES_REFINED = 6
 _DETAIL_VOXELS = 2.5
@@ -70,20 +71,23 @@ class Template:
         """Deform the scan onto the template, from `pose` or the best one, and judge the result."""
         pose = self.locate(scan) if pose is None else pose
         view = self.view(scan, pose)
-        flow = find_flow([self.channel(view)])
+        straight = self.channel(view)
+        flow = find_flow([straight])
         view = flow.pull(view)
-        return Alignment(pose, flow, view, self._correlation(view))
+        # Much of the wrong anatomy can be bent to fit, while metal can upset the affine pose alone.
+        before, after = map(self._correlation, (straight.moving, self.channel(view).moving))
+        return Alignment(pose, flow, view, (before + 2 * after) / 3)
 
-    def _correlation(self, view: Array) -> float:
-        """How alike the details are. Outlines alone would match in the wrong anatomy too."""
+    def _correlation(self, calibrated: Array) -> float:
+        """How alike the details are where the template is surest. Any outline would match."""
         mean = self.mean.voxels
-        shown = np.clip(self.channel(view).moving, np.nanmin(mean), np.nanmax(mean))
+        shown = np.clip(calibrated, np.nanmin(mean), np.nanmax(mean))
         both = np.isfinite(shown + mean)
         weights = self.weight.voxels[both]
         if weights.sum() < LEAST_OVERLAP / 2 * self.weight.voxels.sum():
             return 0.0
-        pair = [detail(np.where(both, v, np.nan), _DETAIL_VOXELS)[both] for v in (shown, mean)]
-        return weighted_correlation(np.array(pair), weights)
+        pair = [local_contrast(np.where(both, v, np.nan), _DETAIL_VOXELS) for v in (shown, mean)]
+        return weighted_correlation(np.array(pair)[:, both], weights**2)
 
     def view(self, scan: Volume, pose: Array) -> Array:
         """The scan on the template's grid."""
@@ -96,47 +100,4 @@ class Template:
 
     def calibration(self, view: Array) -> Calibration:
         """The gain and shading that give an aligned view the template's intensities."""
-        usable = np.isfinite(view + self.mean.voxels) & (self.weight.voxels > 0)
-        usable.ravel()[np.arange(usable.size) % 3 > 0] = False
-        corners = self.mean.corners()
-        if usable.sum() < 30 or not np.ptp(values := clipped(view[usable])) > 0:
-            return Calibration(0.0, np.zeros(10), corners)
-        both = np.column_stack([values, self.mean.voxels[usable]]).astype(float)
-        shading = _quadratic_terms(self.mean.to_world(np.argwhere(usable)), corners)
-        weights = trust = self.weight.voxels[usable]
-        for _ in range(3):
-            trends = regress(shading, both, weights)
-            detail = both - shading @ trends
-            # Equal spread, since regression would lower the gain of a scan that is unlike the mean.
-            spread = np.sqrt(weights @ detail**2)
-            gain = spread[1] / max(spread[0], 1e-30)
-            misfit = (gain * detail[:, 0] - detail[:, 1]) ** 2
-            weights = trust / (1 + misfit / (4 * np.average(misfit, weights=weights) + 1e-12))
-        return Calibration(float(gain), trends[:, 1] - gain * trends[:, 0], corners)
-
-
-@dataclass(frozen=True)
-class Calibration:
-    """Takes a scan's values to the template's: a gain, and an offset that varies slowly."""
-
-    gain: float
-    shading: Array
-    corners: Array
-
-    def apply(self, values: Array, points: Array) -> Array:
-        """Convert the values found at points of the template."""
-        offset = _quadratic_terms(points, self.corners) @ self.shading.astype(np.float32)
-        return np.asarray(self.gain * values + offset, np.float32)
-
-    def of_scan(self, scan: Volume, pose: Array) -> Volume:
-        """Convert a scan in which `pose` places the template."""
-        points = transform_points(np.linalg.inv(pose), voxel_centres(scan))
-        return scan.with_voxels(self.apply(scan.voxels, points))
-
-
-def _quadratic_terms(points: Array, corners: Array) -> Array:
-    low, high = corners.min(axis=0), corners.max(axis=0)
-    unit = np.clip(2 * (points - low) / (high - low) - 1, -1, 1).astype(np.float32)
-    return np.concatenate(
-        [np.ones_like(unit[..., :1]), unit, unit**2, unit * np.roll(unit, 1, axis=-1)], axis=-1
-    )
+        return Calibration.fit(view, self.mean, self.weight.voxels)

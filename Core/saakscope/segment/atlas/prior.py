@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from saakscope.segment.alignment.sampling import pulled, sample, signed_distance
+from saakscope.geometry import signed_distance
+from saakscope.segment.alignment.sampling import pulled, sample
 from saakscope.segment.alignment.template import Alignment, Template
 from saakscope.volume import Array, Volume, bounding_box, transform_points
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import ndimage
@@ -83,6 +84,10 @@ class Appearance:
             np.array(levels), (np.round(np.array(evidence) * 16) / 16).astype(np.float16), step
         )
 
+    @cached_property
+    def _tables(self) -> Array:
+        return self.evidence.astype(np.float32)
+
     def support(self, images: Sequence[Volume], scale: int, shape: Array, normals: Array) -> Array:
         """The log likelihood ratio of the surface lying at each of `SHIFTS` from each point."""
         heights = _HALF_STEPS * SCALES[scale] * self.step
@@ -90,7 +95,7 @@ class Appearance:
         rank = np.interp(np.nan_to_num(values), self.levels[scale], range(BINS))[:, _WINDOWS]
         lower = np.minimum(rank.astype(int), BINS - 2)
         cells = np.arange(len(shape) * len(DEPTHS)).reshape(len(shape), 1, -1) * BINS + lower
-        table = self.evidence[scale].astype(np.float32)
+        table = self._tables[scale]
         below, above = table.take(cells), table.take(cells + 1)
         found = (below + (above - below) * (rank - lower)) * np.isfinite(values)[:, _WINDOWS]
         return np.asarray(found.sum(axis=2))

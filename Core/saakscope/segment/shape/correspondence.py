@@ -8,14 +8,8 @@ from scipy.spatial import ConvexHull, KDTree
 from skimage.measure import marching_cubes
 
 from saakscope.errors import InputError
-from saakscope.segment.alignment.sampling import (
-    grid_around,
-    pulled,
-    shrunk,
-    signed_distance,
-    translation,
-    voxel_centres,
-)
+from saakscope.geometry import signed_distance, voxel_centres
+from saakscope.segment.alignment.sampling import grid_around, pulled, shrunk, translation
 from saakscope.segment.shape.organ import POINTS, Organ, outward_normals
 from saakscope.volume import Array, Volume, bounding_box, transform_points
 

@@ -66,9 +66,8 @@ class ShapeModel(Trained):
             alignment = self.template.align(scan)
             place, framed = transform_points(alignment.pose, self.shapes.middle), None
             usual = transform_points(alignment.pose, self.shapes.points.mean(axis=0))
-            if failure := self.validation.failure(
-                alignment.correlation, scan.contains(usual).mean()
-            ):
+            seen = float(np.isfinite(sample(scan, usual)).mean())
+            if failure := self.validation.failure(alignment.correlation, seen):
                 raise InputError(f"{failure}; if it shows the organs, give a starting place")
         else:
             place = np.asarray(start, float)

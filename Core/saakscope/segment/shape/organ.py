@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.interpolate import RBFInterpolator
 from scipy.spatial.distance import cdist
 
-from saakscope.segment.alignment.sampling import grid_around, voxel_centres
+from saakscope.geometry import unit, voxel_centres
+from saakscope.segment.alignment.sampling import grid_around
 from saakscope.volume import Array, Volume, transform_points
 
 POINTS = 400
 _CELLS_ALONG = 34
 _RIPPLES = 48
+_POINTS_AT_ONCE = 512
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +44,7 @@ class Organ:
         """Two matrices that take a shape's points to its tangents."""
         normals = self.mean_normals
         first = unit(np.cross(normals, np.eye(3)[np.abs(normals).argmin(axis=1)]))
-        spline = RBFInterpolator(self.points, np.eye(len(self.points)), kernel="linear", degree=1)
+        spline = _spline(self.points, np.eye(len(self.points)))
         steps = self.gap * np.stack([first, np.cross(normals, first)])
         return np.stack([spline(self.points + step) - spline(self.points - step) for step in steps])
 
@@ -66,9 +68,33 @@ class Organ:
         cell = float(np.ptp(shape, axis=0).max()) / _CELLS_ALONG
         margin = 2 * cell + self.gap
         grid = grid_around(np.array([shape.min(axis=0) - margin, shape.max(axis=0) + margin]), cell)
-        back = RBFInterpolator(shape, self.points, kernel="linear", degree=1, smoothing=cell / 10)
-        there = back(voxel_centres(grid).reshape(-1, 3))
+        there = _spline(shape, self.points, cell / 10)(voxel_centres(grid).reshape(-1, 3))
         return grid.with_voxels(-self.distance.sample(there).reshape(grid.shape))
+
+
+def _spline(knots: Array, values: Array, smoothing: float = 0.0) -> Callable[[Array], Array]:
+    """SciPy's `RBFInterpolator` with the linear kernel, twice as quick by matrix products."""
+    middle = knots.mean(axis=0)
+
+    def terms(points: Array) -> tuple[Array, Array]:
+        own, others = points - middle, knots - middle
+        left = np.column_stack([own, np.ones(len(own)), np.square(own).sum(axis=1)])
+        right = np.column_stack([-2 * others, np.square(others).sum(axis=1), np.ones(len(others))])
+        squares = left @ right.T
+        return np.sqrt(np.abs(squares, out=squares), out=squares), left[:, :4]
+
+    distances, affine = terms(knots)
+    np.fill_diagonal(distances, -smoothing)
+    system = np.block([[distances, affine], [affine.T, np.zeros((4, 4))]])
+    weights = np.linalg.solve(system, np.pad(values, ((0, 4), (0, 0))))
+
+    def at(points: Array) -> Array:
+        parts = map(terms, np.array_split(points, len(points) // _POINTS_AT_ONCE + 1))
+        return np.vstack(
+            [distances @ weights[:-4] + rest @ weights[-4:] for distances, rest in parts]
+        )
+
+    return at
 
 
 def filled(organs: tuple[Organ, ...], shapes: Array, pose: Array, onto: Volume) -> Array:
@@ -88,7 +114,3 @@ def outward_normals(distance: Volume, points: Array) -> Array:
     """The direction in which a volume's values rise at RAS points."""
     steps = np.eye(3) * distance.spacing.max() * 0.7
     return unit(distance.sample(points[:, None] + steps) - distance.sample(points[:, None] - steps))
-
-
-def unit(vectors: Array) -> Array:
-    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12))
