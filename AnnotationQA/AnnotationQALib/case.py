@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from slicer.i18n import tr as _
 
+from AnnotationQALib.frames import Frame
 from AnnotationQALib.state import AnnotationState
 from saakscope.annotation.masks import NOTHING, MaskRevision, fingerprint, placed_on, union
 from saakscope.annotation.settings import CAVITY
@@ -17,7 +18,7 @@ from saakscope.errors import InputError
 from saakscope.files.images import read_image
 from saakscope.segmentation import Segment, Segmentation
 from saakscope.volume import Array, Volume, bounding_box
-from SaakScopeLib import nodes
+from SaakScopeLib import grids, nodes
 
 _TUMOUR_COLOUR, _CAVITY_COLOUR = (0.3, 0.9, 0.35), (1.0, 0.65, 0.15)
 
@@ -56,15 +57,19 @@ class OpenCase:
         self.state = state
         self.masks = study.masks(task)
         self._ultrasound_node = state.ultrasound
+        self.frames = {side: Frame(state, side) for side in ("ultrasound", "mr")}
+        self.frame = self.frames["ultrasound"]
         number = state.mask_revision
         self.base = self.masks.history.read(number) if number else NOTHING
         self._saved_stamp: object = None
+        self._steps: list[str] = []
 
     @classmethod
     def show(cls, study: Study, task: Task, scans: Scans, state: AnnotationState) -> "OpenCase":
         """Make new nodes, so that Undo in the Segment Editor can't bring back another case."""
-        state.task, state.mask_revision, state.steps = task.name, scans.revision.number, []
-        state.affine = scans.ultrasound.affine.tolist()
+        state.task, state.mask_revision = task.name, scans.revision.number
+        volumes = {"ultrasound": scans.ultrasound, "mr": scans.mr}
+        state.affines = {side: scan.affine.tolist() for side, scan in volumes.items() if scan}
         state.ultrasound = nodes.volume_to_node(scans.ultrasound, task.scan)
         if scans.mr:
             state.mr = nodes.volume_to_node(scans.mr, f"{task.case}-MR")
@@ -84,17 +89,19 @@ class OpenCase:
         return bool(self.state.mask) and self.state.ultrasound is self._ultrasound_node
 
     @property
+    def outdated(self) -> bool:
+        return self.masks.latest().number != self.base.number
+
+    @property
     def ultrasound(self) -> Volume:
-        """As in its file: loading a scene may flip the node's slices, and a user may move it."""
-        node = self.state.ultrasound
-        shown = nodes.volume_from_node(node, node.GetParentTransformNode())
-        as_stored = Volume(shown.voxels, np.array(self.state.affine))
-        return as_stored.with_voxels(shown.oriented_like(as_stored).voxels)
+        return self.frame.volume
 
     @property
     def mask(self) -> Volume:
-        frame = self.state.ultrasound.GetParentTransformNode()
-        return union(nodes.segmentation_from_node(self.state.mask, self.ultrasound, frame))
+        """On the grid of the ultrasound's file, as the two lie on each other in the world."""
+        self.frame.refuse_if_changed()
+        node, frame = self.state.mask, self.frame.transform
+        return union(nodes.segmentation_from_node(node, self.ultrasound, frame))
 
     @property
     def edited(self) -> bool:
@@ -103,65 +110,61 @@ class OpenCase:
 
     @property
     def unsaved(self) -> bool:
-        if not self.edited:
-            return False
+        if not self.edited or self.frame.problem:
+            return self.edited
         mask = self.mask
         return fingerprint(mask) != self.base.hash if self.base.number else bool(mask.voxels.any())
 
-    def refuse_moved_scans(self) -> None:
-        """Points are stored where the files have them, so a click must mean the same there."""
-        for node in filter(None, (self.state.ultrasound, self.state.mr)):
-            if node.GetParentTransformNode():
-                raise InputError(
-                    _(
-                        '"{name}" is under a transform, so points would be stored in the wrong '
-                        "place. Take it out of the transform, without hardening it."
-                    ).format(name=node.GetName())
-                )
-
     def centre(self, mask: Volume | None) -> Array:
-        """A point in the mask, near its middle; or the middle of the ultrasound."""
+        """A world point in the mask, near its middle; or the middle of the ultrasound."""
         part = mask.crop(bounding_box(mask.voxels)) if mask else None
         if part is None or not part.voxels.size:
-            return np.asarray(self.ultrasound.corners().mean(axis=0))
+            return self.frame.to_world(self.ultrasound.corners().mean(axis=0))
         indices = np.flatnonzero(part.voxels)
         indices = indices[:: 1 + len(indices) // 20_000]
         points = part.to_world(np.transpose(np.unravel_index(indices, part.shape)))
-        return np.asarray(points[np.linalg.norm(points - points.mean(axis=0), axis=1).argmin()])
+        return self.frame.to_world(points[np.linalg.norm(points - points.mean(0), axis=1).argmin()])
 
     def register_mr(self, warp: Warp) -> None:
         """Show the MR on a thinned copy of the ultrasound's grid, which takes a moment only."""
         from saakscope.annotation.carry import preview_image
 
-        if node := self.state.mr:
-            mr = nodes.volume_from_node(node, node.GetParentTransformNode())
-            self.show_registered_mr(preview_image(mr, warp, self.ultrasound))
+        if self.state.mr:
+            self.show_registered_mr(preview_image(self.frames["mr"].volume, warp, self.ultrasound))
 
     def show_registered_mr(self, volume: Volume) -> None:
-        name = f"{self.task.case}-MR-registered"
-        self.state.registered_mr = nodes.volume_to_node(volume, name, self.state.registered_mr)
+        self.state.registered_mr = nodes.volume_to_node(
+            volume,
+            f"{self.task.case}-MR-registered",
+            self.state.registered_mr,
+            self.frame.transform,
+        )
 
     def replace_mask(self, voxels: Array, step: str) -> None:
         """Save what is there as a revision of its own, then the new mask as the next."""
         self.save()
         self._put(self.ultrasound.with_voxels(voxels))
-        self.state.steps = [step]
+        self._steps = [step]
         self.save()
 
     def save(self, submit: bool = False) -> MaskRevision:
         if self.edited or (submit and self.intact):
             state = self.state
             self.base = self.masks.save(
-                self.mask, state.person, self.base, state.steps, submit=submit
+                self.mask, state.person, self.base, self._steps, submit=submit
             )
-            state.mask_revision, state.steps = self.base.number, []
+            state.mask_revision, self._steps = self.base.number, []
             self._saved_stamp = self._stamp()
         return self.base
 
     def _stamp(self) -> object:
-        segmentation = self.state.mask.GetSegmentation()
+        node = self.state.mask
+        segmentation = node.GetSegmentation()
         layers = map(segmentation.GetLayerDataObject, range(segmentation.GetNumberOfLayers()))
-        return [layer.GetMTime() for layer in layers if layer], nodes.segment_ids(self.state.mask)
+        corners = self.ultrasound.corners()
+        place = grids.moved_points(corners, node.GetParentTransformNode(), self.frame.transform)
+        times = [layer.GetMTime() for layer in layers if layer]
+        return times, nodes.segment_ids(node), (place - corners).round(3).tolist()
 
     def _put(self, mask: Volume) -> None:
         colour = _CAVITY_COLOUR if self.task.structure == CAVITY else _TUMOUR_COLOUR
@@ -173,5 +176,5 @@ class OpenCase:
             self.task.name,
             state.ultrasound,
             state.mask,
+            self.frame.transform,
         )
-        state.mask.SetAndObserveTransformNodeID(state.ultrasound.GetTransformNodeID())

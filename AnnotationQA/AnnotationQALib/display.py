@@ -1,8 +1,9 @@
 """What the views show on each tab, and what a click in them does."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import slicer
 from slicer.i18n import tr as _
 
 from AnnotationQALib.pairs import SIDES
@@ -61,6 +62,18 @@ class Display:
             rows.to_lower = self._logic.pairs.to_mr() if state.linked else None
         for node in filter(None, (state.ultrasound_points, state.mr_points, state.proposal)):
             node.GetDisplayNode().SetVisibility(pairing)
+
+    def follow_transforms(self, *event: Any) -> None:
+        """A scan's parent has changed, or has moved."""
+        logic = self._logic
+        if logic.has_case and not slicer.mrmlScene.IsBatchProcessing():
+            for frame in logic.require_case().frames.values():
+                frame.take_companions_along()
+                if problem := frame.problem:
+                    logic.notice = f"{problem}."
+            logic.pairs.look_at_views()
+            self.show_layers()
+            logic.changed.emit()
 
     def _register_mr(self) -> None:
         self.overlay_is_stale = False

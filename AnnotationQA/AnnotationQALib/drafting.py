@@ -74,7 +74,7 @@ class Drafting:
                 f"{' and was trimmed' if trim and outside else ''}"
             )
             self._replace(read_image(folder / "mask.nrrd").voxels > 0, step)
-            self._logic.rows.turn_to(case.ultrasound, case.centre(case.mask))
+            self._logic.rows.turn_to(case.frame.grid_in_world, case.centre(case.mask))
 
         return self._logic.start_job(prepare, finish)
 
@@ -122,7 +122,7 @@ class Drafting:
         self._state.mask.GetDisplayNode().SetVisibility(True)
         open_segment_editor(self._state.mask, self._state.ultrasound, next(iter(segments), None))
         self._logic.display.show_tab(Tab.MASK)
-        self._logic.rows.snap_to(case.ultrasound)
+        self._logic.rows.snap_to(case.frame.grid_in_world)
 
     def _replace(self, voxels: Array, step: str) -> None:
         self._logic.require_case().replace_mask(voxels, step)

@@ -1,4 +1,4 @@
-"""AnnotationQA's logic: the open study, who is working, and going from mask to mask."""
+"""AnnotationQA's logic: the open study, who is working, and the opening and saving of masks."""
 
 import tempfile
 from pathlib import Path
@@ -21,7 +21,7 @@ from AnnotationQALib.state import AnnotationState, Queue, Tab
 from AnnotationQALib.worklist import Worklist
 from saakscope.annotation.study import Status, Study
 from saakscope.errors import InputError
-from saakscope.files.atomic import PathLike
+from saakscope.files.paths import PathLike
 from SaakScopeLib.install import ensure_packages
 from SaakScopeLib.logic import ModuleLogic
 from SaakScopeLib.widgets import showing_errors
@@ -37,10 +37,10 @@ class AnnotationQALogic(ModuleLogic[AnnotationState]):
     def __init__(self) -> None:
         super().__init__()
         self.study: Study | None = None
-        self.worklist: Worklist | None = None
         self.case: OpenCase | None = None
         self.notice = ""
         """What the last action has to say."""
+        self.worklist = Worklist(self)
         self.rows = SliceRows()
         self.pairs = PairEditor(self)
         self.drafting = Drafting(self)
@@ -56,7 +56,7 @@ class AnnotationQALogic(ModuleLogic[AnnotationState]):
     @property
     def status(self) -> Status | None:
         """That of the open mask."""
-        return self.worklist.statuses[self.case.task.name] if self.worklist and self.case else None
+        return self.worklist.statuses.get(self.case.task.name) if self.case else None
 
     @property
     def has_case(self) -> bool:
@@ -76,18 +76,14 @@ class AnnotationQALogic(ModuleLogic[AnnotationState]):
         """Open a RESECT folder or a CSV of cases, at `mask` or else where the person left off."""
         ensure_packages()
         study = Study(path)
-        if any(file.suffix == ".mnc" for t in study.tasks for file in (t.ultrasound, t.mr) if file):
+        volumes = (file for t in study.tasks for file in (t.ultrasound, t.mr, t.mr_labels, t.mask))
+        if any(".mnc" in file.name.lower() for file in volumes if file):
             ensure_packages("minc")
-        worklist = Worklist(study, self.state.person)
         self._close_case()
         self.reporting.remove_tables()
-        self.study, self.worklist = study, worklist
-        self.state.study = str(Path(path).absolute())
-        if mask in worklist.statuses:
-            self.open_task(mask)
-        else:
-            self._resume()
-        self.changed.emit()
+        self.state.study, self.notice = str(Path(path).absolute()), ""
+        self._take_up(study)
+        self._resume(mask)
 
     def load_example(self) -> None:
         """Write a generated study of three cases to a temporary folder, and open it."""
@@ -118,7 +114,7 @@ class AnnotationQALogic(ModuleLogic[AnnotationState]):
         self.reporting.remove_tables()
         if self.study:
             self._list_again()
-            if self.case:
+            if self.has_case:
                 self.sheet.clear()
             else:
                 self._resume()
@@ -130,12 +126,14 @@ class AnnotationQALogic(ModuleLogic[AnnotationState]):
             raise InputError(_("Say who you are first."))
         task = study.task(name)
         self.save()
+        self.worklist.here = task
         scans = Scans(study, task)
         with slicer.util.RenderBlocker(), slicer.util.NodeModify(self.state.node):
             self._close_case()
             self.case = OpenCase.show(study, task, scans, self.state)
             self.notice = scans.problem
             self._attach(from_scene=False)
+            self.notice = self.pairs.unreadable or self.notice
             self.sheet.clear()
             self.rows.turn_to(scans.ultrasound, self.case.centre(scans.mask))
         try:
@@ -144,20 +142,10 @@ class AnnotationQALogic(ModuleLogic[AnnotationState]):
             self.notice = _("Nothing can be saved in this study. {cause}").format(cause=error)
         self.changed.emit()
 
-    def step(self, direction: int = 1) -> None:
-        """Open the next (1) or previous (-1) mask of the chosen queue."""
-        self.require_study()
-        here = self.case.task if self.case else None
-        if self.worklist and (task := self.worklist.neighbour(self.state.queue, here, direction)):
-            self.open_task(task.name)
-        else:
-            self.notice = _("No other mask is in this list.")
-            self.changed.emit()
-
     def save_grade_and_go_on(self) -> None:
         self.sheet.save()
         saved = self.notice
-        self.step()
+        self.worklist.step()
         self.notice = f"{saved} {self.notice}".strip()
         self.changed.emit()
 
@@ -168,7 +156,9 @@ class AnnotationQALogic(ModuleLogic[AnnotationState]):
         try:
             self.save()
         except (InputError, OSError) as error:
-            notice = _("{}. They are kept in the scene, marked as unsaved.").format(error)
+            notice = _("{}. What you changed is kept in the scene, marked as unsaved.").format(
+                error
+            )
             if self.case and self.case.unsaved:
                 set_aside(self.state, "mask")
             if self.pairs.landmarks != self.pairs.base.landmarks:
@@ -182,10 +172,7 @@ class AnnotationQALogic(ModuleLogic[AnnotationState]):
         """Save the draft and the landmarks, if they have changed."""
         self.autosave.stop()
         if self.case:
-            try:
-                self.case.save()
-            finally:
-                self.pairs.save()
+            self._write()
             self.update_status()
 
     def submit(self, empty: bool = False) -> None:
@@ -205,7 +192,7 @@ class AnnotationQALogic(ModuleLogic[AnnotationState]):
         self.save()
 
     def update_status(self) -> None:
-        if self.worklist and self.case:
+        if self.case and self.case.intact:
             self.worklist.update(self.case.task)
             self.sheet.show_raters_pins()
         self.changed.emit()
@@ -225,24 +212,35 @@ class AnnotationQALogic(ModuleLogic[AnnotationState]):
         state = self.state
         if not state.study or (self.case and self.case.intact):
             return
-        self._detach()
+        self._drop_study()
         try:
-            self.study = Study(state.study)
-            self.worklist = Worklist(self.study, state.person)
+            self._take_up(study := Study(state.study))
             if state.task and state.ultrasound and state.mask:
-                self.case = OpenCase(self.study, self.study.task(state.task), state)
+                self.case = OpenCase(study, study.task(state.task), state)
+                self.worklist.here = self.case.task
                 self._attach(from_scene=True)
-                if self.case.masks.latest().number != self.case.base.number:
+                if self.case.outdated or self.pairs.outdated:
                     self.reload()
         except (InputError, OSError) as error:
             self.notice = _("The scene's study can't be opened. {cause}").format(cause=error)
         self.changed.emit()
 
     def forget(self) -> None:
-        self.worklist = None  # So that saving touches no view: they may be gone by now.
-        self._save_unasked()
+        with showing_errors():
+            self._write()  # Unlike `save`, this touches no view: they may be gone by now.
+        self._drop_study()
+
+    def _drop_study(self) -> None:
         self._detach()
+        self.worklist.forget()
         self.study, self.notice = None, ""
+
+    def _write(self) -> None:
+        if self.case:
+            try:
+                self.case.save()
+            finally:
+                self.pairs.save()
 
     def _attach(self, from_scene: bool) -> None:
         self.rows.arrange()
@@ -256,6 +254,8 @@ class AnnotationQALogic(ModuleLogic[AnnotationState]):
             events.SegmentRemoved,
         ):
             self.observers.add(segmentation, event, lambda *event: self.autosave.start())
+        for scan in filter(None, (self.state.ultrasound, self.state.mr)):
+            self.observers.add(scan, scan.TransformModifiedEvent, self.display.follow_transforms)
         self.observers.add(slicer.mrmlScene, slicer.mrmlScene.StartSaveEvent, self._save_unasked)
         self.update_status()
 
@@ -276,15 +276,18 @@ class AnnotationQALogic(ModuleLogic[AnnotationState]):
         if self.job:
             self.job.cancel()
 
-    def _resume(self) -> None:
-        if self.worklist and self.state.person:
-            task, to_grade = self.worklist.starting_point()
-            if to_grade:
-                self.state.queue, self.state.tab = Queue.TO_GRADE, Tab.GRADE
-            self.open_task(task.name)
+    def _take_up(self, study: Study) -> None:
+        self.study = study
+        self.worklist.forget()
+        self.worklist.start()
+
+    def _resume(self, mask: str = "") -> None:
+        if self.state.person:
+            self.worklist.resume(mask)
+        self.changed.emit()
 
     def _list_again(self) -> None:
-        self.worklist = Worklist(self.require_study(), self.state.person)
+        self.worklist.start()
         self.update_status()
 
     def _save_unasked(self, *event: Any) -> None:

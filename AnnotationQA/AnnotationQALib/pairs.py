@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from slicer.i18n import tr as _
 
 from AnnotationQALib import marks
+from AnnotationQALib.frames import Frame
 from AnnotationQALib.rows import LOWER, UPPER
 from saakscope.annotation.fits import fit_rigid, fit_shift
 from saakscope.annotation.landmarks import LandmarkRevision, Landmarks
@@ -18,7 +19,6 @@ from saakscope.annotation.registration import Registration, refuse_misplaced
 from saakscope.annotation.warp import Warp
 from saakscope.errors import InputError
 from saakscope.volume import Array
-from SaakScopeLib import nodes
 from SaakScopeLib.grids import as_point
 
 if TYPE_CHECKING:
@@ -47,28 +47,39 @@ class PairEditor:
         self.registration: Registration | None = None
         self.problem = ""
         """Why there is no registration."""
+        self.unreadable = ""
+        """Why the case's own landmarks could not be taken up."""
         self.proposal: Array | None = None
+        """The world point at which the awaited partner is expected."""
 
     @property
     def landmarks(self) -> Landmarks:
         return Landmarks(**self._state.landmarks)
 
+    @property
+    def outdated(self) -> bool:
+        return self._store.history.newest_number() != self.base.number
+
     def open(self, from_scene: bool = False) -> None:
         """Take up the landmarks of the case just opened, or those of a loaded scene."""
         study, task = self._logic.require_study(), self._logic.require_case().task
-        self._store, unreadable = study.landmarks(task), ""
+        self._store = study.landmarks(task)
         try:
             number = self._state.landmark_revision if from_scene else None
             self.base = self._store.latest() if number is None else self._store.read(number)
         except (InputError, OSError) as error:
-            unreadable = str(error)
+            self.unreadable = str(error)
         self._state.landmark_revision = self.base.number
         self._show(self.landmarks if from_scene else self.base.landmarks)
-        self.problem = unreadable or self.problem
+        self.problem = self.unreadable or self.problem
         for side in SIDES:
             node = self._node(side)
-            for event in (node.PointModifiedEvent, node.PointRemovedEvent):
-                self._logic.observers.add(node, event, self._touched)
+            for event in (
+                node.PointModifiedEvent,
+                node.PointRemovedEvent,
+                node.TransformModifiedEvent,
+            ):
+                self._logic.observers.add(node, event, self.look_at_views)
 
     def save(self) -> None:
         if self._settle.isActive():
@@ -84,11 +95,14 @@ class PairEditor:
         self._change(loaded)
 
     def place(self, side: str, point: ArrayLike) -> None:
-        """Add a point to "mr" or "ultrasound". Placing one side twice moves its unpaired point."""
-        self._logic.require_case().refuse_moved_scans()
-        landmarks = self.landmarks
+        """Add a world point to "mr" or "ultrasound". A second one moves that side's unpaired."""
+        frame = self._frame(side)
+        frame.refuse_if_changed()
+        if self._settle.isActive():
+            self._take_from_views()
+        landmarks, placed = self.landmarks, as_point(frame.from_world(point))
         other = landmarks.mr if side == "ultrasound" else landmarks.ultrasound
-        changes: dict[str, Any] = {side: [*getattr(landmarks, side)[: len(other)], as_point(point)]}
+        changes: dict[str, Any] = {side: [*getattr(landmarks, side)[: len(other)], placed]}
         self._change(replace(landmarks, **changes))
         self._logic.rows.jump(SIDES[side], point)
         if self.proposal is not None:
@@ -118,11 +132,13 @@ class PairEditor:
     def jump_to(self, index: int) -> None:
         for side, row in SIDES.items():
             for point in getattr(self.landmarks, side)[index : index + 1]:
-                self._logic.rows.jump(row, point)
+                self._logic.rows.jump(row, self._frame(side).to_world(point))
 
     def to_mr(self) -> Array:
         """The rigid map by which the MR's views follow the ultrasound's."""
         mr, ultrasound = self.landmarks.pairs
+        mr = self._frame("mr").to_world(mr)
+        ultrasound = self._frame("ultrasound").to_world(ultrasound)
         if self.registration:
             return fit_rigid(ultrasound[self.registration.used], mr[self.registration.used]).matrix
         return fit_shift(ultrasound, mr).matrix if len(mr) else np.eye(4)
@@ -131,6 +147,8 @@ class PairEditor:
         """The fit by which the MR is shown: this scan's, or else that of another of the case."""
         if self.registration:
             return self.registration.warp
+        if self.unreadable:
+            return None
         study, task = self._logic.require_study(), self._logic.require_case().task
         for other in (t for t in study.tasks if t.case == task.case and t.scan != task.scan):
             try:
@@ -138,6 +156,11 @@ class PairEditor:
             except (InputError, OSError):
                 continue
         return None
+
+    def look_at_views(self, *event: Any) -> None:
+        """Once a drag or a transform has settled, take up where the points lie on their scans."""
+        if not self._drawing:
+            self._settle.start()
 
     def _change(self, landmarks: Landmarks) -> None:
         self._logic.require_case()
@@ -151,7 +174,6 @@ class PairEditor:
             self.registration = landmarks.register()
         except InputError as error:
             self.problem = str(error)
-        self.proposal = landmarks.propose_partner()
         with slicer.util.NodeModify(self._state.node):
             self._state.landmarks = asdict(landmarks)
             self._drawing = True
@@ -159,39 +181,28 @@ class PairEditor:
                 self._draw(landmarks)
             finally:
                 self._drawing = False
+            self._draw_proposal(landmarks)
 
     def _draw(self, landmarks: Landmarks) -> None:
         for side, row in SIDES.items():
             points = getattr(landmarks, side)
             labels = [str(number) for number in range(1, len(points) + 1)]
-            node = self._node(side)
-            if node is None or not self._shows(node, points, labels):
-                node = marks.show_marks(node, f"{side} landmarks", points, labels, marks.LANDMARK)
-                setattr(self._state, f"{side}_points", node)
-                self._logic.rows.restrict(node, row)
+            name, frame = f"{side} landmarks", self._frame(side)
+            node = marks.show_marks(self._node(side), name, frame, points, labels, marks.LANDMARK)
+            setattr(self._state, f"{side}_points", node)
+            self._logic.rows.restrict(node, row)
             for index in range(len(points)):
                 node.SetNthControlPointSelected(index, index not in landmarks.excluded)
-        proposed = [] if self.proposal is None else [self.proposal]
+
+    def _draw_proposal(self, landmarks: Landmarks) -> None:
+        side, partner = self.awaited_side or "mr", landmarks.propose_partner()
+        frame, proposed = self._frame(side), [] if partner is None else [partner]
+        self.proposal = None if partner is None else frame.to_world(partner)
+        labels = [_("here?")] * len(proposed)
         self._state.proposal = marks.show_marks(
-            self._state.proposal,
-            "proposal",
-            proposed,
-            [_("here?")] * len(proposed),
-            marks.PROPOSAL,
-            True,
+            self._state.proposal, "proposal", frame, proposed, labels, marks.PROPOSAL, locked=True
         )
-        self._logic.rows.restrict(self._state.proposal, SIDES.get(self.awaited_side, LOWER))
-
-    def _shows(self, node: Any, points: ArrayLike, labels: list[str]) -> bool:
-        # Redrawing a point that is being dragged would end the drag.
-        shown = nodes.points_from_node(node)
-        return _labels(node) == labels and np.allclose(
-            shown, np.reshape(points, (-1, 3)), atol=1e-5
-        )
-
-    def _touched(self, *event: Any) -> None:
-        if not self._drawing:
-            self._settle.start()
+        self._logic.rows.restrict(self._state.proposal, SIDES[side])
 
     def _take_from_views(self) -> None:
         """Follow drags, and deletions through Slicer's own menu, which take the partner too."""
@@ -202,32 +213,35 @@ class PairEditor:
         moved: dict[str, Any] = {}
         deleted = set()
         for side in SIDES:
-            node, moved[side] = self._node(side), list(getattr(landmarks, side))
-            shown = nodes.points_from_node(node).tolist()
-            if len(shown) >= len(moved[side]):
-                moved[side] = shown
-            else:
-                deleted |= {i for i in range(len(moved[side])) if str(i + 1) not in _labels(node)}
+            node, stored = self._node(side), getattr(landmarks, side)
+            shown = marks.places_of(node, self._frame(side))
+            if len(shown) < len(stored):
+                labels = marks.labels_of(node)
+                deleted |= {index for index in range(len(stored)) if str(index + 1) not in labels}
+                continue
+            for index, point in enumerate(stored):
+                if np.allclose(shown[index], point, 0, marks.SAME_PLACE_MM):
+                    shown[index] = point
+            moved[side] = shown
         landmarks = replace(landmarks, **moved)
         for index in sorted(deleted, reverse=True):
             landmarks = landmarks.without(index)
         if landmarks == self.landmarks:
-            return
-        try:
-            case.refuse_moved_scans()
-        except InputError as error:
-            landmarks, self._logic.notice = self.landmarks, str(error)
-        self._change(landmarks)
+            self._draw_proposal(landmarks)  # A transform may have moved its scan.
+        elif problem := self._frame("ultrasound").problem or self._frame("mr").problem:
+            self._logic.notice = f"{problem}."
+            self._change(self.landmarks)
+        else:
+            self._change(landmarks)
 
     def _refuse_misplaced(self, landmarks: Landmarks) -> None:
         mr, ultrasound = landmarks.pairs
-        refuse_misplaced(ultrasound, self._logic.require_case().ultrasound, "ultrasound", mr)
+        refuse_misplaced(ultrasound, self._frame("ultrasound").volume, "ultrasound", mr)
         if self._state.mr:
-            refuse_misplaced(mr, nodes.grid_from_node(self._state.mr), "MR", ultrasound)
+            refuse_misplaced(mr, self._frame("mr").volume, "MR", ultrasound)
 
     def _node(self, side: str) -> Any:
         return getattr(self._state, f"{side}_points")
 
-
-def _labels(node: Any) -> list[str]:
-    return [node.GetNthControlPointLabel(i) for i in range(node.GetNumberOfControlPoints())]
+    def _frame(self, side: str) -> Frame:
+        return self._logic.require_case().frames[side]

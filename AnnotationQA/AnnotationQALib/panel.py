@@ -16,9 +16,10 @@ from AnnotationQALib.state import Tab
 from AnnotationQALib.study_tabs import ReportTab, SettingsTab
 from AnnotationQALib.tables import LiveTable
 from SaakScopeLib.panel import Panel
-from SaakScopeLib.widgets import ask_folder, ask_open_path
+from SaakScopeLib.widgets import ask_folder, ask_open_path, show_lines
 
 _LAST_STUDY, _LAST_PERSON = "AnnotationQA/Study", "AnnotationQA/Person"
+_TABLES = "Tables (*.csv *.tsv *.txt)"
 
 
 class _OnlyByList(qt.QObject):
@@ -41,7 +42,7 @@ class AnnotationQAWidget(Panel):
         others = (SettingsTab, LandmarksTab, ReportTab, Feedback)
         self._parts: list[Any] = [self.mask_tab, self.grade_tab, *(part(self) for part in others)]
 
-        ask_table = partial(ask_open_path, _("Open a table of cases"), "CSV (*.csv)")
+        ask_table = partial(ask_open_path, _("Open a table of cases"), _TABLES)
         for button, action in (
             (ui.openFolder, lambda: self._open(ask_folder(_("Open a study")))),
             (ui.openTable, lambda: self._open(ask_table())),
@@ -51,7 +52,7 @@ class AnnotationQAWidget(Panel):
         ):
             self.on_click(button, partial(self._leave_form, action))
         for button, keys, direction in ((ui.previous, "Ctrl+B", -1), (ui.next, "Ctrl+N", 1)):
-            step = partial(self._leave_form, partial(logic.step, direction))
+            step = partial(self._leave_form, partial(logic.worklist.step, direction))
             self.on_click(button, step)
             self.shortcut(keys, step)
         self.bind(ui.queue, "queue")
@@ -82,7 +83,7 @@ class AnnotationQAWidget(Panel):
         ui.studyName.text = self._describe_study()
         self._show_people()
 
-        listed = logic.worklist.queue(state.queue) if logic.worklist else []
+        listed = logic.worklist.queue()
         names = [status.task.name for status in listed]
         current = names.index(state.task) if state.task in names else None
         self._masks.show([(status.task.name, str(status.state)) for status in listed], current)
@@ -92,7 +93,10 @@ class AnnotationQAWidget(Panel):
             reason = f" ({status.reason})" if status.reason else ""
             ui.openMask.text = f"{status.task.name}: {status.state}{reason}"
         ui.openMask.visible = bool(status)
-        ui.notice.text, ui.notice.visible = logic.notice, bool(logic.notice)
+        warnings = logic.worklist.warnings
+        if len(warnings) > 1:
+            warnings[1:] = [_("The report lists {} more faults.").format(len(warnings) - 1)]
+        show_lines(ui.notice, filter(None, [logic.notice, *warnings]))
 
         ui.tabs.currentIndex = state.tab
         for tab in (Tab.LANDMARKS, Tab.MASK, Tab.GRADE):
@@ -107,6 +111,8 @@ class AnnotationQAWidget(Panel):
         summary = _("{study}: {count} masks.").format(
             study=logic.study.folder.name, count=len(logic.study.tasks)
         )
+        if unread := len(logic.worklist.unread):
+            summary += " " + _("Still reading {count}.").format(count=unread)
         return summary if logic.state.person else summary + " " + _("Say who you are to begin.")
 
     def _show_people(self) -> None:

@@ -78,7 +78,7 @@ class SliceRows:
             pose = np.eye(4)
             pose[:3, :3] = np.transpose([right, up, np.cross(right, up) * np.linalg.det(screen)])
             pose[:3, 3] = on_voxel(grid, centre)
-            _pose(_node(name), pose, size / max(min(_node(name).GetDimensions()[:2]), 1))
+            _pose(_node(name), pose, size / min(_aspect(_node(name)), 1))
         self.align_lower()
 
     def snap_to(self, grid: Volume) -> None:
@@ -125,8 +125,9 @@ class SliceRows:
         self._following = True
         try:
             across = self.to_lower if downward else np.linalg.inv(self.to_lower)
-            pixel = node.GetFieldOfView()[0] / max(node.GetDimensions()[0], 1)
-            _pose(_node(partner), across @ _pose_of(node), pixel, node.GetXYZOrigin())
+            # Slicer keeps this height when it resizes a view, so no resize passes for a zoom.
+            height = node.GetFieldOfView()[1]
+            _pose(_node(partner), across @ _pose_of(node), height, node.GetXYZOrigin())
         finally:
             self._following = False
 
@@ -155,10 +156,14 @@ def _pose_of(node: Any) -> Array:
     return np.asarray(slicer.util.arrayFromVTKMatrix(node.GetSliceToRAS()))
 
 
-def _pose(node: Any, pose: Array, pixel: float, pan: ArrayLike = (0, 0, 0)) -> None:
+def _aspect(node: Any) -> float:
     width, height = node.GetDimensions()[:2]
+    return float(max(width, 1) / max(height, 1))
+
+
+def _pose(node: Any, pose: Array, height: float, pan: ArrayLike = (0, 0, 0)) -> None:
     with slicer.util.NodeModify(node):
         slicer.util.updateVTKMatrixFromArray(node.GetSliceToRAS(), pose)
         node.SetXYZOrigin(*as_point(pan))
-        node.SetFieldOfView(width * pixel, height * pixel, node.GetFieldOfView()[2])
+        node.SetFieldOfView(height * _aspect(node), height, node.GetFieldOfView()[2])
         node.UpdateMatrices()

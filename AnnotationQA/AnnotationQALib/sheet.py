@@ -8,11 +8,11 @@ from numpy.typing import ArrayLike
 from slicer.i18n import tr as _
 
 from AnnotationQALib import marks
+from AnnotationQALib.frames import Frame
 from AnnotationQALib.rows import LOWER, UPPER, on_voxel
 from saakscope.annotation.settings import Criterion
 from saakscope.errors import InputError
 from SaakScopeLib.grids import as_point
-from SaakScopeLib.nodes import points_from_node
 
 if TYPE_CHECKING:
     from AnnotationQALib.logic import AnnotationQALogic
@@ -39,13 +39,13 @@ class GradeSheet:
     def barred(self) -> str:
         """Why this person can't judge this mask at all; "" if they can."""
         case = self._logic.case
-        if not case:
+        if not (case and case.intact):
             return _("Open a mask first.")
         if not case.base.submitted:
             return _("This mask has not been submitted for grading.")
         if case.base.has_author(self._state.person):
             return _("You are an author of this mask, so your grade would not count.")
-        return ""
+        return f"{problem}." if (problem := case.frame.problem) else ""
 
     @property
     def missing(self) -> str:
@@ -59,7 +59,9 @@ class GradeSheet:
 
     @property
     def pins(self) -> list[list[float]]:
-        return points_from_node(self._state.pins).tolist() if self._state.pins else []
+        """In the coordinates of the ultrasound's file."""
+        node = self._state.pins
+        return marks.places_of(node, self._frame).tolist() if node and self._logic.has_case else []
 
     @property
     def begun(self) -> bool:
@@ -87,18 +89,16 @@ class GradeSheet:
         self._state.answers = {code: answers[code] for code in given[:-1]}
 
     def pin(self, point: ArrayLike | None = None) -> None:
-        """Mark a RAS point that needs a fix: by default where the three views cross."""
-        self._logic.require_case().refuse_moved_scans()
-        self._draw_pins(
-            [*self.pins, as_point(self._logic.rows.crossing() if point is None else point)]
-        )
+        """Mark a world point that needs a fix: by default where the three views cross."""
+        point = self._logic.rows.crossing() if point is None else point
+        self._draw_pins([*self.pins, as_point(self._frame.from_world(point))])
 
     def unpin(self) -> None:
         self._draw_pins(self.pins[:-1])
 
     def step_view(self, view: int, slices: int) -> None:
         """Move the red (0), green (1) or yellow (2) view by whole slices."""
-        self._logic.rows.step(view, slices, self._logic.require_case().ultrasound)
+        self._logic.rows.step(view, slices, self._frame.grid_in_world)
 
     def toggle_outline(self) -> None:
         self._logic.require_case()
@@ -135,14 +135,20 @@ class GradeSheet:
     def show_raters_pins(self) -> None:
         pins = self.raters_pins
         labels, points = [label for label, _point in pins], [point for _label, point in pins]
-        state = self._state
+        state, frame = self._state, self._frame
         state.raters_pins = marks.show_marks(
-            state.raters_pins, "raters' pins", points, labels, marks.PIN, locked=True
+            state.raters_pins, "raters' pins", frame, points, labels, marks.PIN, locked=True
         )
         self._logic.rows.restrict(state.raters_pins, UPPER)
 
     def jump_to(self, point: ArrayLike) -> None:
-        self._logic.rows.jump(UPPER, on_voxel(self._logic.require_case().ultrasound, point))
+        """Move the views to a pin."""
+        frame = self._frame
+        self._logic.rows.jump(UPPER, on_voxel(frame.grid_in_world, frame.to_world(point)))
+
+    @property
+    def _frame(self) -> Frame:
+        return self._logic.require_case().frame
 
     def _saved(self) -> None:
         self._logic.notice = _("Saved what {person} said of {mask}.").format(
@@ -153,6 +159,8 @@ class GradeSheet:
 
     def _draw_pins(self, points: list[list[float]]) -> None:
         labels = [_("fix {number}").format(number=n + 1) for n in range(len(points))]
-        self._state.pins = marks.show_marks(self._state.pins, "my pins", points, labels, marks.PIN)
+        self._state.pins = marks.show_marks(
+            self._state.pins, "my pins", self._frame, points, labels, marks.PIN
+        )
         self._logic.rows.restrict(self._state.pins, (*UPPER, *LOWER))
         self._logic.changed.emit()

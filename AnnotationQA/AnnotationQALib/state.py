@@ -44,14 +44,12 @@ class AnnotationState(State):
     tab = Value(int(Tab.STUDY))
     queue = Value(int(Queue.ALL))
 
-    affine: Value[list[list[float]]] = Value([])
-    """That of the ultrasound's file, which is the geometry of every saved mask."""
+    affines: Value[dict[str, list[list[float]]]] = Value({})
+    """Those of the scans' files, by side. The ultrasound's is the geometry of every saved mask."""
     mask_revision = Value(0)
     landmark_revision = Value(0)
     """The revisions on which the scene's mask and landmarks are based."""
     landmarks: Value[dict[str, Any]] = Value({})
-    steps: Value[list[str]] = Value([])
-    """What has been done to the mask since it was last saved."""
     answers: Value[dict[str, int | None]] = Value({})
     comment = Value("")
 

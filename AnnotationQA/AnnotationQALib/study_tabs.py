@@ -31,6 +31,8 @@ class SettingsTab:
 
     def _save(self) -> None:
         ui = self._ui
+        # On macOS a button takes no focus, so a cell that is being typed in would be left out.
+        ui.criteria.setCurrentCell(-1, -1)
         rows = [
             [ui.criteria.item(r, c).text() for c in range(3)] for r in range(ui.criteria.rowCount)
         ]

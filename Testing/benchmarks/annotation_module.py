@@ -42,7 +42,7 @@ def one_case(app, logic, folder):
             "Submit": logic.submit,
         }
     )
-    logic.step()
+    logic.worklist.step()
     truth = read_image(folder / "truth-after.nrrd").voxels > 0
     logic.drafting.edit()
     app.paint(truth & (np.arange(len(truth)) % 5 == 0), "resection")
@@ -64,11 +64,14 @@ def one_case(app, logic, folder):
     )
 
 
-def whole_study(logic, folder):
+def whole_study(app, logic, folder):
     logic.set_person("rater-a")
     return timed(
         {
             "Open the study": lambda: logic.open_study(folder),
+            "Read the rest of its list, while the window responds": lambda: app.wait_until(
+                lambda: logic.case and not logic.worklist.unread, 120
+            ),
             "Save a grade": lambda: grade(logic),
             "Report as tables": lambda: logic.reporting.make_tables().wait(),
         }
@@ -83,7 +86,7 @@ def main():
         logic = app.open("AnnotationQA").logic
         is_case = (folder / "truth-after.nrrd").exists()
         results[folder.name] = (
-            one_case(app, logic, folder) if is_case else whole_study(logic, folder)
+            one_case(app, logic, folder) if is_case else whole_study(app, logic, folder)
         )
     app.reset()
     print(json.dumps(results))

@@ -77,11 +77,8 @@ def carry_labels(
         layers[segment.layer][box][inside] = segment.value
 
     carried = replace(labels, layers=tuple(map(ultrasound.with_voxels, layers)))
-    millilitres = ultrasound.voxel_volume / 1000
     return carried, [
-        CarriedSegment(
-            segment.name, int(np.count_nonzero(carried.mask(segment).voxels)) * millilitres, part
-        )
+        CarriedSegment(segment.name, carried.mask(segment).millilitres, part)
         for segment, part in zip(labels.segments, outside, strict=True)
     ]
 

@@ -6,10 +6,12 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from saakscope.annotation.records import encode
+from saakscope.annotation.revisions import DamagedRevisionError
 from saakscope.annotation.study import HIDDEN, Status, Study
 from saakscope.annotation.verdict import State
 from saakscope.errors import InputError
-from saakscope.files.atomic import PathLike, atomic_path, together, write_text
+from saakscope.files.atomic import atomic_path, together, write_text
+from saakscope.files.paths import PathLike
 from saakscope.progress import Progress, silent
 
 _HANDED_IN = (State.AWAITING, State.EMPTY, State.PASSED, State.DISPUTED, State.NEEDS_REVISION)
@@ -39,20 +41,27 @@ def export_masks(
         for status in study.statuses(viewer)
     ]
     _refuse_inputs(study, Path(folder), [path for _, path in targets])
-    names, left_over = [], []
+    names, warnings = [], []
     for done, (status, path) in enumerate(targets):
         progress(done / len(targets), "Exporting masks")
         if status.reason == HIDDEN and (only_passed or path.exists()):
             continue  # This viewer can't tell whether it has passed.
-        if status.state in wanted:
-            _write(study, status, path)
-            names.append(status.task.name)
-        elif path.exists():
-            fate = "removed" if _take_back(study, status, path) else "kept, as it has been changed"
-            left_over.append(
-                f"{status.task.name} is now {status.state}; its earlier export was {fate}"
-            )
-    return Exported(names, left_over)
+        try:
+            if status.state in wanted:
+                _write(study, status, path)
+                names.append(status.task.name)
+            elif status.state == State.DAMAGED and path.exists():
+                warnings.append(f"the earlier export of {status.task.name} may be out of date")
+            elif path.exists():
+                removed = _take_back(study, status, path)
+                fate = "removed" if removed else "kept, as it has been changed"
+                warnings.append(
+                    f"{status.task.name} is now {status.state}; its earlier export was {fate}"
+                )
+        except DamagedRevisionError as error:
+            earlier = ", and its earlier export may be out of date" if path.exists() else ""
+            warnings.append(f"{status.task.name} was not exported{earlier}: {error}")
+    return Exported(names, warnings)
 
 
 def _refuse_inputs(study: Study, folder: Path, targets: list[Path]) -> None:
@@ -70,7 +79,8 @@ def _take_back(study: Study, status: Status, path: Path) -> bool:
     """A mask that has since failed would otherwise be published among the passed ones."""
     masks, record = study.masks(status.task), _record_file(status, path)
     submitted = (masks.history.read(entry["revision"]) for entry in status.revision.submissions)
-    if not any(filecmp.cmp(path, masks.file(revision), shallow=False) for revision in submitted):
+    files = filter(Path.exists, map(masks.file, submitted))
+    if not any(filecmp.cmp(path, file, shallow=False) for file in files):
         return False
     record.unlink(missing_ok=True)
     path.unlink()

@@ -39,6 +39,8 @@ class Grade:
         texts = (self.mask, self.hash, self.rater, self.comment, self.time, self.id, *self.settles)
         if not all(isinstance(text, str) for text in texts):
             raise InputError("a grade's names and comment must be text")
+        if not isinstance(self.passes, bool | None):
+            raise InputError("a ruling is true or false")
         if any(score is not None and score not in SCALE for score in self.scores.values()):
             raise InputError('a score is a whole number from 1 to 5, or "cannot judge"')
         if any(len(pin) != 3 or not np.isfinite(pin).all() for pin in self.pins):

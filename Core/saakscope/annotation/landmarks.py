@@ -3,17 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from saakscope.annotation.methods import DEFAULT_METHOD
+from saakscope.annotation.methods import DEFAULT_METHOD, METHODS
 from saakscope.annotation.records import now
 from saakscope.annotation.registration import Registration, fit, register
 from saakscope.annotation.revisions import History, Revision
 from saakscope.annotation.tasks import Task
 from saakscope.annotation.warp import Warp
 from saakscope.errors import InputError
-from saakscope.files.atomic import PathLike
+from saakscope.files.paths import PathLike
 from saakscope.files.points import read_pairs
 from saakscope.volume import Array
 
@@ -35,6 +36,8 @@ class Landmarks:
             points = np.asarray(getattr(self, side), float).reshape(-1, 3)
             object.__setattr__(self, side, points.round(6).tolist())
         object.__setattr__(self, "excluded", sorted(self.excluded))
+        if self.method not in METHODS or not np.isfinite([*self.mr, *self.ultrasound]).all():
+            raise InputError(f"landmarks need finite points and a fit: {', '.join(METHODS)}")
 
     @classmethod
     def read(cls, path: PathLike, second: PathLike | None = None) -> "Landmarks":
@@ -83,19 +86,18 @@ class Landmarks:
 class LandmarkRevision(Revision):
     landmarks: Landmarks
 
+    def __post_init__(self) -> None:
+        stored: Any = self.landmarks
+        if not isinstance(stored, Landmarks):
+            object.__setattr__(self, "landmarks", Landmarks(**stored))
+
 
 class LandmarkStore:
     """Saves and loads the landmarks of one task's scan."""
 
     def __init__(self, folder: Path, task: Task) -> None:
         self.task = task
-        self.history = History(
-            folder,
-            "landmarks",
-            lambda landmarks, **fields: LandmarkRevision(
-                landmarks=Landmarks(**landmarks), **fields
-            ),
-        )
+        self.history = History(folder, "landmarks", LandmarkRevision)
 
     def latest(self) -> LandmarkRevision:
         return self.history.latest() or self.read(0)

@@ -10,7 +10,12 @@ from typing import Any
 import numpy as np
 
 from saakscope.annotation.records import file_stem, now
-from saakscope.annotation.revisions import History, NewerRevisionError, Revision
+from saakscope.annotation.revisions import (
+    DamagedRevisionError,
+    History,
+    NewerRevisionError,
+    Revision,
+)
 from saakscope.annotation.settings import same_person
 from saakscope.annotation.tasks import Task
 from saakscope.errors import InputError
@@ -20,6 +25,11 @@ from saakscope.segmentation import Segmentation
 from saakscope.volume import Volume
 
 UNKNOWN_AUTHOR = "unknown"
+COMPARISON = (
+    *("from_revision", "from_author", "to_revision", "to_author"),
+    *("dice", "mean_surface_distance_mm", "hausdorff95_mm"),
+)
+_SUBMISSION = {"revision", "authors", "hash", "empty"}
 _VOXELS = "mask.nii.gz"
 
 
@@ -39,6 +49,17 @@ class MaskRevision(Revision):
     comparisons: Sequence[Mapping[str, Any]] = ()
     supplied: Mapping[str, Any] = field(default_factory=dict)
     """Size, time, digest and voxels' hash of the supplied mask file when it was last taken in."""
+
+    def __post_init__(self) -> None:
+        texts = (self.by, self.time, self.hash, *self.authors, *self.steps)
+        if not (
+            all(isinstance(text, str) for text in texts)
+            and isinstance(self.voxels_in, int)
+            and self.volume_ml >= 0
+            and all(entry.keys() >= _SUBMISSION for entry in self.submissions)
+            and all(entry.keys() >= set(COMPARISON) for entry in self.comparisons)
+        ):
+            raise ValueError("a field is of the wrong kind")
 
     @property
     def submitted(self) -> bool:
@@ -81,9 +102,12 @@ class MaskStore:
 
     def load(self, revision: MaskRevision) -> Volume:
         """A revision's voxels as booleans, checked against its hash."""
-        mask = Volume(read_image(self.file(revision)).voxels > 0, np.array(revision.affine))
+        try:
+            mask = Volume(read_image(self.file(revision)).voxels > 0, np.array(revision.affine))
+        except InputError as error:
+            raise self.history.damaged(revision.voxels_in, _VOXELS, "missing or cut") from error
         if fingerprint(mask) != revision.hash:
-            raise InputError(f"{self.file(revision)}: changed since it was saved; restore it")
+            raise self.history.damaged(revision.voxels_in, _VOXELS, "changed since it was saved")
         return mask
 
     def save(
@@ -116,7 +140,7 @@ class MaskStore:
         try:
             return self._add(revision, mask)
         except NewerRevisionError as error:
-            name = f"refused-{file_stem(by.strip())}-{revision.number}.nii.gz"
+            name = f"refused-{file_stem(by)}-{revision.number}.nii.gz"
             write_image(self.history.folder / name, mask, compress=True)
             kept = f"revisions/{self.history.folder.name}/{name}"
             raise NewerRevisionError(f"{error}, but as {kept}") from error
@@ -135,7 +159,7 @@ class MaskStore:
             revision = replace(
                 revision,
                 affine=mask.affine.tolist(),
-                volume_ml=int(np.count_nonzero(mask.voxels)) * mask.voxel_volume / 1000,
+                volume_ml=mask.millilitres,
                 voxels_in=revision.number,
                 authors=restored[-1] if restored else authors,
                 steps=[*base.steps, *(steps if steps != list(base.steps[-1:]) else ())],
@@ -157,16 +181,19 @@ class MaskStore:
             "hash": revision.hash,
             "empty": not revision.volume_ml,
         }
-        comparisons = [
-            {
-                "from_revision": earlier["revision"],
-                "from_author": earlier["authors"][-1],
-                "to_revision": revision.number,
-                "to_author": revision.authors[-1],
-                **_compare(mask, self.load(self.history.read(earlier["revision"]))),
-            }
-            for earlier in {entry["authors"][-1]: entry for entry in revision.submissions}.values()
-        ]
+        comparisons = []
+        for earlier in {entry["authors"][-1]: entry for entry in revision.submissions}.values():
+            try:
+                measures = _compare(mask, self.load(self.history.read(earlier["revision"])))
+            except DamagedRevisionError:  # It must not keep a sound mask from being handed in.
+                measures = (None, None, None)
+            who = (
+                earlier["revision"],
+                earlier["authors"][-1],
+                revision.number,
+                revision.authors[-1],
+            )
+            comparisons.append(dict(zip(COMPARISON, (*who, *measures), strict=True)))
         return replace(
             revision,
             submissions=[*revision.submissions, submission],
@@ -221,14 +248,10 @@ def _read_supplied(path: Path, ultrasound: Path) -> Volume:
     return placed
 
 
-def _compare(mask: Volume, earlier: Volume) -> dict[str, float | None]:
+def _compare(mask: Volume, earlier: Volume) -> tuple[float | None, ...]:
     from saakscope.scores import dice, surface_distances
 
     earlier = placed_on(earlier, mask)
     measurable = mask.voxels.any() and earlier.voxels.any()
     hausdorff95, mean = surface_distances(mask, earlier) if measurable else (None, None)
-    return {
-        "dice": dice(mask.voxels, earlier.voxels),
-        "mean_surface_distance_mm": mean,
-        "hausdorff95_mm": hausdorff95,
-    }
+    return dice(mask.voxels, earlier.voxels), mean, hausdorff95

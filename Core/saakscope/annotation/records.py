@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import re
+import unicodedata
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -13,6 +14,8 @@ from typing import Any, TypeVar
 from saakscope.errors import InputError, blaming
 
 VERSION = 1
+COORDINATES = "RAS mm"
+_WITH_COORDINATES = ("grade", "landmarks", "mask-revision", "export")
 Parsed = TypeVar("Parsed")
 
 
@@ -22,8 +25,10 @@ def now() -> str:
 
 def encode(kind: str, fields: Mapping[str, Any], indent: int | None = 1) -> str:
     """One record as JSON, ending in a newline."""
-    record = {"format": f"saakscope-{kind}", "version": VERSION, **fields}
-    return json.dumps(record, indent=indent, allow_nan=False) + "\n"
+    record = {"format": f"saakscope-{kind}", "version": VERSION}
+    if kind in _WITH_COORDINATES:
+        record["coordinates"] = COORDINATES
+    return json.dumps({**record, **fields}, indent=indent, allow_nan=False) + "\n"
 
 
 def decode(kind: str, text: bytes, build: Callable[..., Parsed]) -> Parsed:
@@ -34,6 +39,8 @@ def decode(kind: str, text: bytes, build: Callable[..., Parsed]) -> Parsed:
             raise InputError(f"not a SaakScope {kind} record")
         if fields.pop("version") != VERSION:
             raise InputError("written by another version of SaakScope; update it")
+        if kind in _WITH_COORDINATES and fields.pop("coordinates") != COORDINATES:
+            raise InputError(f"its coordinates are not {COORDINATES}")
         return build(**fields)
     except InputError:
         raise
@@ -46,11 +53,16 @@ def read_record(kind: str, path: Path, build: Callable[..., Parsed]) -> Parsed:
         return decode(kind, path.read_bytes(), build)
 
 
+def folded(name: str) -> str:
+    """A name without what spellings of it differ in: case, and how accents are typed."""
+    return unicodedata.normalize("NFC", name.strip()).casefold()
+
+
 def file_stem(name: str) -> str:
     """A file name for a person that is legal everywhere, and differs wherever the names do."""
-    folded = name.casefold()
-    digest = hashlib.sha256(folded.encode()).hexdigest()[:6]
-    return f"{re.sub('[^a-z0-9]+', '-', folded)[:40].strip('-') or 'name'}-{digest}"
+    name = folded(name)
+    digest = hashlib.sha256(name.encode()).hexdigest()[:6]
+    return f"{re.sub('[^a-z0-9]+', '-', name)[:40].strip('-') or 'name'}-{digest}"
 
 
 def require_folder(study: Path) -> None:

@@ -112,7 +112,7 @@ def register(
         predicted = _LEFT_OUT[method](mr[used], ultrasound[used])
         error[used] = np.linalg.norm(predicted - ultrasound[used], axis=1)
     else:
-        error[used] = [miss(index, used) for index in np.flatnonzero(used)]
+        error[used] = [miss(index, used) for index in np.flatnonzero(used).tolist()]
 
     # A blunder spoils its neighbours' errors too, so each is tried again without the worse ones.
     outliers = np.zeros_like(used)

@@ -3,7 +3,7 @@
 import itertools
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import fmean
 from typing import Any, NamedTuple
@@ -11,6 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from saakscope.annotation.agreement import intraclass_correlation, weighted_kappa
+from saakscope.annotation.masks import COMPARISON
+from saakscope.annotation.records import now
 from saakscope.annotation.settings import SCALE, Settings
 from saakscope.annotation.study import HIDDEN, Status, Study
 from saakscope.annotation.verdict import State, scores_on
@@ -21,11 +23,6 @@ from saakscope.files.tables import write_table
 TABLES = ("masks", "scores", "agreement", "comparisons")
 SUFFIXES = (".html", ".htm", ".csv")
 EVERYONE = "all raters"
-
-_COMPARISON = (
-    *("from_revision", "from_author", "to_revision", "to_author"),
-    *("dice", "mean_surface_distance_mm", "hausdorff95_mm"),
-)
 
 
 class Table(NamedTuple):
@@ -42,6 +39,9 @@ class Report:
     """The number of masks in each state."""
     tables: dict[str, Table]
     warnings: list[str]
+    questions: dict[str, str]
+    """What each criterion asks, by its code."""
+    time: str = field(default_factory=now)
 
     def write(self, path: Path) -> None:
         """One HTML page, or a CSV file for each table: see `report_files`."""
@@ -65,7 +65,7 @@ def build_report(study: Study, viewer: str | None = None) -> Report:
     statuses, settings = study.statuses(viewer), study.settings
     counts = Counter(status.state for status in statuses)
     comparisons = [
-        [status.task.name, *(_rounded(entry[column]) for column in _COMPARISON)]
+        [status.task.name, *(_rounded(entry[column]) for column in COMPARISON)]
         for status in statuses
         for entry in status.revision.comparisons
     ]
@@ -73,9 +73,9 @@ def build_report(study: Study, viewer: str | None = None) -> Report:
         _masks(statuses, settings),
         _scores(statuses, settings),
         _agreement(statuses, settings),
-        Table(("mask", *_COMPARISON), comparisons),
+        Table(("mask", *COMPARISON), comparisons),
     )
-    warnings = list(study.grade_book.warnings)
+    warnings = [*study.grade_book.warnings, *filter(None, (s.warning for s in statuses))]
     if len(settings.raters) < settings.raters_needed:
         warnings.append(
             f"a mask needs {settings.raters_needed} raters, but the study lists "
@@ -84,7 +84,8 @@ def build_report(study: Study, viewer: str | None = None) -> Report:
     if hidden := sum(status.reason == HIDDEN for status in statuses):
         warnings.append(f"masks whose grades are left out until {viewer} has graded them: {hidden}")
     states = {str(state): counts[state] for state in State}
-    return Report(states, dict(zip(TABLES, tables, strict=True)), warnings)
+    questions = {criterion.code: criterion.question for criterion in settings.criteria}
+    return Report(states, dict(zip(TABLES, tables, strict=True)), warnings, questions)
 
 
 def _masks(statuses: Sequence[Status], settings: Settings) -> Table:

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from saakscope.annotation.records import encode, read_record, require_folder
+from saakscope.annotation.records import encode, folded, read_record, require_folder
 from saakscope.errors import InputError
 from saakscope.files.atomic import write_text
 
@@ -90,7 +90,7 @@ class Settings:
 
 
 def same_person(first: str, second: str) -> bool:
-    return first.strip().casefold() == second.strip().casefold()
+    return first == second or folded(first) == folded(second)
 
 
 def criterion_from(
@@ -116,7 +116,6 @@ def _from_fields(criteria: Sequence[Mapping[str, Any]] | None = None, **fields: 
 def _refuse_blank_or_repeated(what: str, names: Iterable[str]) -> None:
     seen = set()
     for name in names:
-        folded = name.strip().casefold()
-        if not folded or folded in seen:
+        if not folded(name) or folded(name) in seen:
             raise InputError(f'each {what} needs a name of its own, and "{name}" is not one')
-        seen.add(folded)
+        seen.add(folded(name))

@@ -6,13 +6,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from saakscope.annotation.grades import Grade, GradeBook
-from saakscope.annotation.masks import MaskRevision, MaskStore
+from saakscope.annotation.masks import NOTHING, MaskRevision, MaskStore
 from saakscope.annotation.records import encode, file_stem, read_record, require_folder
+from saakscope.annotation.revisions import DamagedRevisionError
 from saakscope.annotation.settings import SETTINGS_FILE, Criterion, Settings, same_person
 from saakscope.annotation.tasks import Task, find_tasks, read_tasks
 from saakscope.annotation.verdict import State, Verdict, judge
 from saakscope.errors import InputError
-from saakscope.files.atomic import PathLike, write_text
+from saakscope.files.atomic import write_text
+from saakscope.files.paths import PathLike
 
 if TYPE_CHECKING:
     from saakscope.annotation.landmarks import LandmarkStore
@@ -36,6 +38,16 @@ class Status:
     """Whether it waits for the viewer's grade."""
     to_revise: bool = False
     """Whether the last submission failed, even if a new draft is under way."""
+    behind: bool = False
+    """Whether someone has graded a version that is not in this copy of the study."""
+
+    @property
+    def warning(self) -> str:
+        """Why this may not be how the mask really stands; "" if all is well."""
+        if self.state == State.DAMAGED:
+            return f"{self.task.name} can't be read: {self.reason}"
+        lag = "has grades of a version that is not in this folder; a newer revision may be missing"
+        return f"{self.task.name} {lag}" if self.behind else ""
 
 
 class Study:
@@ -84,7 +96,7 @@ class Study:
         return MaskStore(self.folder / "revisions" / task.name, task)
 
     def landmarks(self, task: Task) -> "LandmarkStore":
-        from saakscope.annotation.landmarks import LandmarkStore
+        from saakscope.annotation.landmarks import LandmarkStore  # A report needs no scipy.spatial.
 
         return LandmarkStore(self.folder / "revisions" / f"{task.scan}.landmarks", task)
 
@@ -95,14 +107,13 @@ class Study:
 
     def status(self, task: Task, viewer: str | None = None) -> Status:
         """A mask's state. A `viewer` who is a rater sees no grades on what they haven't graded."""
-        self._take_up_settings()
-        self.grade_book.refresh()
-        return self._status(task, viewer)
+        return self.statuses(viewer, [task])[0]
 
-    def statuses(self, viewer: str | None = None) -> list[Status]:
+    def statuses(self, viewer: str | None = None, tasks: Sequence[Task] = ()) -> list[Status]:
+        """The `status` of these masks, or of all."""
         self._take_up_settings()
         self.grade_book.refresh()
-        return [self._status(task, viewer) for task in self.tasks]
+        return [self._status(task, viewer) for task in tasks or self.tasks]
 
     def grade(
         self,
@@ -163,7 +174,7 @@ class Study:
         return True
 
     def _position_file(self, person: str) -> Path:
-        return self.folder / "positions" / f"{file_stem(person.strip())}.json"
+        return self.folder / "positions" / f"{file_stem(person)}.json"
 
     def _append(self, task: Task, revision: MaskRevision, by: str, **fields: Any) -> Grade:
         require_folder(self.folder)
@@ -177,7 +188,21 @@ class Study:
         return self.grade_book.append(Grade(mask=task.name, hash=revision.hash, rater=by, **fields))
 
     def _status(self, task: Task, viewer: str | None) -> Status:
-        revision = self.masks(task).latest(take_in=False)
+        try:
+            revision = self.masks(task).latest(take_in=False)
+        except DamagedRevisionError as error:
+            return Status(task, NOTHING, State.DAMAGED, str(error))
+        except (InputError, OSError):  # Their messages hold paths, which a report must not.
+            cause = "its supplied file or its revisions can't be used; opening it tells why"
+            return Status(task, NOTHING, State.DAMAGED, cause)
+        history = self.grade_book.of(task.name)
+        status = self._as_seen_by(viewer, task, revision, history)
+        known = {submission["hash"] for submission in revision.submissions}
+        return replace(status, behind=True) if {g.hash for g in history} - known else status
+
+    def _as_seen_by(
+        self, viewer: str | None, task: Task, revision: MaskRevision, history: Sequence[Grade]
+    ) -> Status:
         is_rater = viewer is not None and self.settings.rater_named(viewer) is not None
         if not revision.submissions:
             if revision.number or not task.mask:
@@ -187,13 +212,12 @@ class Study:
             to_grade = is_rater and not same_person(task.author, viewer or "")
             return Status(task, revision, State.AWAITING, "supplied as a file", to_grade=to_grade)
 
-        history = self.grade_book.of(task.name)
         grades, verdict = self._judge(task, revision, history)
         to_grade = False
         if viewer is not None and (is_rater or not viewer) and not revision.has_author(viewer):
-            own = [grade for grade in history if same_person(grade.rater, viewer)]
-            history = [grade for grade in history if grade.hash in {g.hash for g in own}]
-            if not any(grade in own for grade in grades):
+            seen = {grade.hash for grade in history if same_person(grade.rater, viewer)}
+            history = [grade for grade in history if grade.hash in seen]
+            if not any(same_person(grade.rater, viewer) for grade in grades):
                 to_grade = is_rater and verdict.state in (State.AWAITING, State.DISPUTED)
                 hidden = HIDDEN if grades else ""
                 grades, verdict = [], Verdict(State.AWAITING, hidden)

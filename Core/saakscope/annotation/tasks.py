@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -51,7 +52,7 @@ class Task:
     def scan(self) -> str:
         return _composed(f"{self.case}-US-{self.stage}")
 
-    @property
+    @cached_property
     def name(self) -> str:
         """The paper's name for the mask, such as Case1-US-before-tumor."""
         return f"{self.scan}-{_composed(self.structure)}"

@@ -19,6 +19,7 @@ class State(StrEnum):
     PASSED = "passed"
     DISPUTED = "disputed"
     NEEDS_REVISION = "needs revision"
+    DAMAGED = "damaged"
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from saakscope.cli.command import Commands, Outcome, add_command, format_table
+from saakscope.errors import InputError
 from saakscope.progress import Progress
 
 _MASKS_LISTED = 60
@@ -36,12 +37,15 @@ def run(args: argparse.Namespace, progress: Progress) -> Outcome:
     from saakscope.annotation.export import export_masks
     from saakscope.annotation.report import SUFFIXES, build_report, report_files
     from saakscope.annotation.study import Study
+    from saakscope.annotation.verdict import State
     from saakscope.files.atomic import check_output, check_output_folder
 
     progress(0, "Reading the study")
     study = Study(args.study)
     for file in (file for path in args.output for file in report_files(path)):
         check_output(file, SUFFIXES, study.inputs())
+    if args.all and not args.export:
+        raise InputError("--all says which masks to export; name their folder with --export")
     if args.export:
         check_output_folder(args.export)
 
@@ -51,7 +55,10 @@ def run(args: argparse.Namespace, progress: Progress) -> Outcome:
         "columns": {name: table.header for name, table in report.tables.items()},
         **{name: table.records() for name, table in report.tables.items()},
     }
-    masks = [row[:3] for row in report.tables["masks"].rows]
+    masks = [
+        (name, state, "" if state == State.DAMAGED else reason)  # A warning tells that one.
+        for name, state, reason, *_ in report.tables["masks"].rows
+    ]
     blocks = [
         format_table(["mask", "state", "reason"], masks) if len(masks) <= _MASKS_LISTED else "",
         ", ".join(f"{count} {state}" for state, count in report.states.items() if count),

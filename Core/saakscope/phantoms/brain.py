@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
-from saakscope.files.atomic import PathLike
 from saakscope.files.images import write_image
+from saakscope.files.paths import PathLike
 from saakscope.files.points import Points, write_pairs
 from saakscope.volume import Array, Volume
 

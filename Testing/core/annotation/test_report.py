@@ -89,6 +89,8 @@ def test_names_and_comments_stay_text_and_no_path_is_written(cli, tumour, ball, 
     assert "&lt;script&gt;x" in page
     assert "<script>" not in page
     assert tmp_path.name not in page
+    assert "1 of 2 masks had passed" in page
+    assert "Smoothness of the boundary" in page
     rows = list(csv.DictReader((tmp_path / "r.CSV").read_text(encoding="utf-8-sig").splitlines()))
     assert rows[0]["authors"] == "'=1+1"
     assert (tmp_path / "r-agreement.CSV").exists()

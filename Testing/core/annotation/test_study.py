@@ -14,6 +14,7 @@ from saakscope.annotation.landmarks import Landmarks
 from saakscope.annotation.masks import fingerprint
 from saakscope.annotation.records import file_stem
 from saakscope.annotation.revisions import NewerRevisionError
+from saakscope.annotation.settings import same_person
 from saakscope.annotation.study import Study
 from saakscope.errors import InputError
 from saakscope.files.images import read_image, write_image
@@ -136,10 +137,9 @@ def test_a_stored_mask_that_was_overwritten_is_noticed(cli, submitted, ball, tmp
     write_image(submitted.store.file(revision), ball(3))
     with pytest.raises(InputError, match="changed since"):
         submitted.store.load(revision)
-    assert (
-        "changed since"
-        in cli("grades", submitted.study.folder, "--export", tmp_path / "o", "--all").refusal
-    )
+    exported = cli("grades", submitted.study.folder, "--export", tmp_path / "o", "--all")
+    assert "was not exported: revisions/Case1-US-before-tumor/0001/mask.nii.gz" in exported.err
+    assert not (tmp_path / "o").exists()
 
 
 def test_a_supplied_mask_is_graded_and_goes_stale_only_when_its_voxels_change(study, ball):
@@ -243,7 +243,14 @@ def test_each_person_resumes_where_they_were(study):
 @given(st.text(), st.text())
 def test_any_two_names_get_plain_and_different_files(first, second):
     assert file_stem(first).replace("-", "").isalnum()
-    assert (file_stem(first) == file_stem(second)) == (first.casefold() == second.casefold())
+    assert (file_stem(first) == file_stem(second)) == same_person(first, second)
+
+
+def test_an_author_is_known_however_their_accents_are_typed(tumour, ball):
+    tumour.study.configure(raters=["rat\u00e9r"])
+    tumour.save(ball(5), "Rate\u0301r")
+    with pytest.raises(InputError, match="is an author"):
+        tumour.grade("rat\u00e9r", 4, 4, 4)
 
 
 def test_the_sample_of_version_1_opens(tmp_path):

@@ -134,9 +134,11 @@ def test_a_study_defines_its_own_raters_and_criteria(app, desk, folder):
     app.enter(desk.ui.raters, "rater-a, rater-c")
     app.enter(desk.ui.ratersNeeded, 1)
     desk.ui.criteria.item(0, 0).setText("")
-    for column, text in enumerate(["Dep", "Depth <i>covered</i>", "Tumour"]):
+    for column, text in enumerate(["Dep", "Depth <i>covered</i>"]):
         desk.ui.criteria.item(4, column).setText(text)
-    app.click(desk.ui.saveSettings)
+    desk.ui.criteria.setCurrentCell(4, 2)
+    slicer.util.findChildren(desk.ui.criteria, className="QLineEdit")[0].text = "Tumour"
+    desk.ui.saveSettings.click()  # As on macOS, without taking the focus from that cell.
     desk.open_mask(SUPPLIED)
     desk.grade("rater-c", IdT=3, ExT=3, Dep=3)
     assert desk.states[SUPPLIED] == "passed"

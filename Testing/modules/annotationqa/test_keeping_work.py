@@ -1,5 +1,8 @@
 """Drafts survive pauses, changes of case, other people and saved scenes."""
 
+import shutil
+from pathlib import Path
+
 import numpy as np
 import pytest
 import slicer
@@ -103,6 +106,24 @@ def test_a_saved_scene_keeps_the_case_and_a_half_filled_form(app, desk, folder, 
     assert (grade.comment, len(grade.pins), store(folder).latest().number) == ("so far", 1, 2)
 
 
+def test_the_sample_scene_opens_with_its_half_filled_form(app, empty_desk, tmp_path, monkeypatch):
+    samples = Path(__file__).parents[2] / "samples"
+    shutil.copytree(samples / "study-v1", tmp_path / "study-v1")
+    monkeypatch.chdir(tmp_path)  # The sample names its study by a relative path.
+    slicer.util.loadScene(str(samples / "annotationqa-1.mrb"), {})
+    logic = empty_desk.logic
+    assert (logic.status.state, logic.case.mask.voxels.sum()) == ("passed", 64)
+    assert (logic.state.answers, logic.sheet.pins) == ({"SMT": 4}, [[1, 2, 3]])
+
+
+def test_an_old_scene_gives_way_to_newer_landmarks(app, desk, folder, tmp_path):
+    study = Study(folder)
+    theirs = study.landmarks(study.task(MASK))
+    theirs.save(theirs.latest().landmarks.without(0), "colleague", theirs.latest())
+    app.save_and_reopen(tmp_path)
+    assert len(app.rows(desk.ui.pairTable)) == 14
+
+
 def test_a_scene_whose_study_has_gone_says_so(app, desk, folder, tmp_path):
     path = str(tmp_path / "scene.mrb")
     slicer.util.saveScene(path, {})
@@ -134,23 +155,57 @@ def test_deleted_nodes_and_a_damaged_scan_leave_the_study_usable(app, desk, fold
     assert desk.logic.state.task == MASK
 
 
-def test_a_shared_parent_transform_does_not_move_the_saved_mask(app, desk, folder):
-    desk.paint(TRUTH.voxels)
-    transform = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLLinearTransformNode")
-    slicer.util.updateTransformMatrixFromArray(transform, np.eye(4) + 5 * np.eye(4, k=3))
-    for node in (desk.logic.state.ultrasound, desk.logic.state.mask):
-        node.SetAndObserveTransformNodeID(transform.GetID())
-    app.click(desk.ui.submit)
-    assert store(folder).load(store(folder).latest()).same_grid(TRUTH)
-    assert np.array_equal(saved(folder), TRUTH.voxels)
+def test_next_goes_past_a_mask_that_will_not_open(app, desk, folder):
+    (folder / "Case1/US/Case1-US-during.nii.gz").write_bytes(b"cut")
+    app.click(desk.ui.next)
+    assert "Case1-US-during.nii.gz" in app.take_message()
+    app.click(desk.ui.next)
+    assert desk.logic.state.task == "Case1-US-after-resection"
 
-    landmarks = desk.logic.pairs.landmarks
-    with pytest.raises(InputError, match="under a transform"):
-        desk.logic.pairs.place("ultrasound", (0, 0, 0))
-    desk.logic.state.ultrasound_points.SetNthControlPointPosition(0, 1.0, 2.0, 3.0)
+
+def test_a_damaged_record_is_named_and_leaves_the_other_masks_usable(app, desk, folder):
+    desk.paint(TRUTH.voxels)
+    app.click(desk.ui.submit)
+    record = folder / "revisions" / MASK / "0002/record.json"
+    whole = record.read_bytes()
+    record.write_bytes(whole[:200])
+    app.click(desk.ui.reload)
+    assert (desk.states[MASK], desk.logic.case) == ("damaged", None)
+    assert f"{MASK}/0002/record.json" in desk.ui.notice.text
+    app.click(desk.ui.next)
+    assert desk.logic.state.task == "Case1-US-during-resection"
+    record.write_bytes(whole)
+    desk.open_mask(MASK)
+    assert (desk.states[MASK], desk.ui.notice.text) == ("awaiting grades", "")
+
+
+def test_damaged_landmarks_are_neither_replaced_by_older_ones_nor_saved_over(app, desk, folder):
+    desk.logic.pairs.remove(6)
     desk.logic.save()
-    assert desk.logic.pairs.landmarks == landmarks
-    assert "under a transform" in desk.ui.notice.text
+    (folder / "revisions/Case1-US-before.landmarks/0001/record.json").unlink()
+    app.click(desk.ui.reload)
+    assert "landmarks/0001/record.json" in desk.ui.notice.text
+    assert not desk.logic.pairs.landmarks.mr
+    desk.logic.pairs.place("mr", (0, 0, 0))
+    with pytest.raises(InputError, match="not saved over it"):
+        desk.logic.save()
+    app.click(desk.ui.reload)
+
+
+def test_a_long_list_is_read_between_events_and_then_leads_to_the_waiting_mask(
+    app, empty_desk, folder, monkeypatch
+):
+    desk = empty_desk
+    monkeypatch.setattr("AnnotationQALib.worklist._SECONDS_AT_A_TIME", 0)
+    monkeypatch.setattr("AnnotationQALib.worklist._MASKS_AT_A_TIME", 1)
+    desk.logic.set_person("rater-a")
+    desk.logic.open_study(folder)
+    assert (desk.logic.case, len(desk.states)) == (None, 1)
+    assert "Still reading 6" in desk.ui.studyName.text
+    app.wait_until(lambda: not desk.logic.worklist.unread, 10)
+    assert list(desk.states) == [desk.logic.state.task] == ["Case2-US-before-tumor"]
+    app.choose(desk.ui.queue, "All masks")
+    assert list(desk.states) == [task.name for task in Study(folder).tasks]
 
 
 def test_landmarks_that_lose_to_a_newer_revision_stay_in_the_scene(app, desk, folder):

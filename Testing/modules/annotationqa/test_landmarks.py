@@ -60,6 +60,17 @@ def test_the_mr_views_follow_through_the_fit_until_unlinked(app, desk):
     assert pose(app, "Red+") == pytest.approx(below)
 
 
+def test_resizing_the_views_does_not_zoom_them(app, desk):
+    app.choose(desk.ui.tabs, "Grade")
+    manager, red = slicer.app.layoutManager(), app.view("Red").node
+    height, (width, pixels, _) = red.GetFieldOfView()[1], red.GetDimensions()
+    for name in ("Red", "Red+"):
+        manager.sliceWidget(name).sliceLogic().ResizeSliceNode(2 * width, 2 * pixels)
+    assert red.GetFieldOfView()[1] == pytest.approx(height)
+    for name in ("Red", "Red+"):
+        manager.sliceWidget(name).sliceLogic().ResizeSliceNode(width, pixels)
+
+
 def test_a_dragged_point_refits_and_a_deleted_one_takes_its_partner(app, desk):
     pairs, node = desk.logic.pairs, desk.logic.state.ultrasound_points
     mr, ultrasound = Brain(1, 64).landmarks()
