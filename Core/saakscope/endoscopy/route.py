@@ -10,7 +10,6 @@ from numpy.typing import ArrayLike
 
 from saakscope.endoscopy.levels import AIR
 from saakscope.endoscopy.region import format_point
-from saakscope.geometry import unit
 from saakscope.volume import Array
 
 OPEN = "open"
@@ -105,11 +104,6 @@ class Route:
     def at(self, distance: ArrayLike) -> Array:
         """The points at distances along the route; it stops at both ends."""
         return points_at(self.points, self.distance, distance)
-
-    def direction_at(self, distance: ArrayLike) -> Array:
-        """Unit vectors along the route."""
-        along = np.clip(distance, 0, self.length)
-        return unit(self.at(along + 1.0) - self.at(along - 1.0))
 
 
 def arc_lengths(points: Array) -> Array:

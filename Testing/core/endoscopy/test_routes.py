@@ -7,6 +7,7 @@ from scipy import ndimage
 from saakscope.endoscopy.planner import follow_curve, plan_route
 from saakscope.endoscopy.preparation import prepare
 from saakscope.endoscopy.route import evenly_spaced
+from saakscope.endoscopy.scope import Track
 from saakscope.endoscopy.structures import Structure
 from saakscope.errors import InputError
 from saakscope.phantoms.head import generate_head
@@ -106,7 +107,7 @@ def test_a_blocked_route_stops_short_and_measures_the_obstruction(block, ends, t
 def test_a_route_blocked_at_its_very_start_still_has_a_direction(block, ends):
     route = plan_route(prepare(block().tube(3).plug(34).image()), [[0, 17.8, 0], ends[1]])
     assert route.status == "blocked"
-    assert route.direction_at(0)[1] < -0.5
+    assert Track(route.points).direction_at(0)[1] < -0.5
 
 
 def test_a_target_in_an_opaque_sinus_is_blocked_not_refused(tube, ends):
