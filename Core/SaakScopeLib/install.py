@@ -15,7 +15,7 @@ from slicer.i18n import tr as _
 from saakscope.errors import InputError
 
 REQUIRED = (
-    "charset-normalizer>=3.3",
+    "beautifulsoup4>=4.13",
     "jinja2>=3.1",
     "joblib>=1.4",
     "nibabel>=5.3",

@@ -28,6 +28,8 @@ _STOP_MILLISECONDS = 800
 _KILL_MILLISECONDS = 150
 _POLL_MILLISECONDS = 20
 _LINES_KEPT = 40
+_LAUNCHER_SAW_A_CRASH = "exit abnormally"
+"""PythonSlicer writes this, and exits with status 1, when its interpreter is killed or crashes."""
 
 
 class Job:
@@ -127,8 +129,9 @@ class Job:
         """The command's last line, without the names of files that the user never saw."""
         ours = [line for line in self.log if re.match("saakscope: (?!warning: )", line)]
         if not ours:
-            last = self.log[-1] if self.log else _("It may have run out of memory.")
-            return _("The job ended unexpectedly. {cause}").format(cause=last)
+            killed = not self.log or _LAUNCHER_SAW_A_CRASH in self.log[-1]
+            cause = _("It may have run out of memory.") if killed else self.log[-1]
+            return _("The job ended unexpectedly. {cause}").format(cause=cause)
         folder = re.escape(f"{self._folder}{os.sep}")
         return re.sub(f"^saakscope: |{folder}[^ :]*: |{folder}", "", ours[-1])
 

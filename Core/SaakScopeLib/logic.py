@@ -79,6 +79,8 @@ class ModuleLogic(ScriptedLoadableModuleLogic, Generic[ModuleState]):
         """Start the command line. `finish` runs if it exits with one of the `allowed` statuses."""
         if self.job:
             raise InputError(_("A job is still running. Wait for it, or cancel it."))
+        if self.state.problem:
+            raise InputError(self.state.problem)
         ensure_packages(*extras)
         job = Job(finish, allowed)
         job.ended.connect(self._on_job_ended)

@@ -38,8 +38,10 @@ def _list_example(module: Any, title: str) -> None:
     def load(source: Any) -> None:
         slicer.util.selectModule(module.moduleName)
         with showing_errors(working=True):
-            ensure_packages()
-            slicer.util.getModuleLogic(module.moduleName).load_example()
+            logic = slicer.util.getModuleLogic(module.moduleName)
+            if not logic.state.problem:  # The panel is saying so.
+                ensure_packages()
+                logic.load_example()
 
     SampleData.SampleDataLogic.registerCustomSampleDataSource(
         category=CATEGORY,

@@ -53,6 +53,11 @@ def segment_ids(node: Any) -> list[str]:
     return list(node.GetSegmentation().GetSegmentIDs())
 
 
+def drawn_on(node: Any) -> Any:
+    """The volume node that a segmentation node was made for, if it knows one."""
+    return node.GetNodeReference(node.GetReferenceImageGeometryReferenceRole())
+
+
 def describe_segments(node: Any) -> list[Segment]:
     """Names, colours and terminology, without the cost of the voxels."""
     return [_describe(node.GetSegmentation(), segment_id) for segment_id in segment_ids(node)]
@@ -63,7 +68,7 @@ def segmentation_from_node(
 ) -> Segmentation:
     """A copy of all segments, hidden and empty ones too, on their own grid or that of `onto`."""
     source = _with_label_maps(node)
-    stored = [_label_map(source.GetLayerDataObject(i)) for i in range(source.GetNumberOfLayers())]
+    stored = _layers(source)
     if onto is None:
         onto = grids.placed_grid(_own_grid(source, stored), node, frame)
     layers = []
@@ -75,6 +80,11 @@ def segmentation_from_node(
         layers.append(onto.with_voxels(voxels if voxels.flags.writeable else voxels.copy()))
     segments = [_describe(source, segment_id) for segment_id in source.GetSegmentIDs()]
     return Segmentation(tuple(layers), tuple(segments))
+
+
+def stored_layers(node: Any) -> list[Volume | None]:
+    """Read-only views of the label maps as Slicer holds them: cropped, and None if empty."""
+    return _layers(_with_label_maps(node))
 
 
 def segmentation_to_node(
@@ -191,6 +201,10 @@ def _with_label_maps(node: Any) -> Any:
         raise InputError(_('"{name}" can\'t be turned into voxels').format(name=node.GetName()))
     copy.SetSourceRepresentationName(_LABEL_MAP)
     return copy
+
+
+def _layers(source: Any) -> list[Volume | None]:
+    return [_label_map(source.GetLayerDataObject(i)) for i in range(source.GetNumberOfLayers())]
 
 
 def _label_map(image: Any) -> Volume | None:

@@ -7,22 +7,9 @@ import qt
 import slicer
 from slicer.ScriptedLoadableModule import ScriptedLoadableModuleWidget
 
+from SaakScopeLib.bindings import NODE_SELECTOR, Bindings
 from SaakScopeLib.install import ensure_packages
-from SaakScopeLib.widgets import JobBar, show_lines, showing_errors
-
-_NODE_SELECTOR = "qMRMLNodeComboBox"
-_BOUND_PROPERTIES = {
-    "ctkCollapsibleButton": ("collapsed", "contentsCollapsed(bool)"),
-    "ctkPathLineEdit": ("currentPath", "currentPathChanged(QString)"),
-    "ctkSliderWidget": ("value", "valueChanged(double)"),
-    "QAbstractButton": ("checked", "toggled(bool)"),
-    "QAbstractSlider": ("value", "valueChanged(int)"),
-    "QComboBox": ("currentIndex", "currentIndexChanged(int)"),
-    "QDoubleSpinBox": ("value", "valueChanged(double)"),
-    "QLineEdit": ("text", "textChanged(QString)"),
-    "QSpinBox": ("value", "valueChanged(int)"),
-    "QTabWidget": ("currentIndex", "currentChanged(int)"),
-}
+from SaakScopeLib.widgets import ALARM, JobBar, banner, show_lines, showing_errors
 
 
 class Panel(ScriptedLoadableModuleWidget):
@@ -38,10 +25,14 @@ class Panel(ScriptedLoadableModuleWidget):
 
     def setup(self) -> None:
         super().setup()
-        self._refreshing = False
-        self._bindings: list[Callable[[], None]] = []
         self._shortcuts: list[Any] = []
         self.logic = type(self).logic_class()
+        self._bindings = Bindings(self.logic.state)
+        self.problem_label = qt.QLabel()
+        self.problem_label.wordWrap = True
+        self.problem_label.styleSheet = banner(ALARM)
+        self.layout.addWidget(self.problem_label)
+        self.problem_label.hide()
         widget, self.ui = self.load_ui(f"{self.moduleName}.ui")
         self.layout.addWidget(widget)
         self.job_bar = JobBar()
@@ -65,6 +56,7 @@ class Panel(ScriptedLoadableModuleWidget):
     def cleanup(self) -> None:
         self.logic.changed.disconnect(self._update)
         self.logic.close()
+        self._bindings.close()
         self._enable_shortcuts(False)
         while self._shortcuts:
             self._shortcuts.pop().deleteLater()
@@ -73,7 +65,7 @@ class Panel(ScriptedLoadableModuleWidget):
         """Load a file of Resources/UI. Returns its widget, and its children by name."""
         widget = slicer.util.loadUI(self.resourcePath(f"UI/{name}"))
         for child in slicer.util.findChildren(widget):
-            if child.inherits(_NODE_SELECTOR) or child.inherits("qMRMLTableView"):
+            if child.inherits(NODE_SELECTOR) or child.inherits("qMRMLTableView"):
                 child.setMRMLScene(slicer.mrmlScene)
             elif child.inherits("QLabel") and child.textFormat == qt.Qt.AutoText:
                 child.textFormat = qt.Qt.PlainText
@@ -83,6 +75,11 @@ class Panel(ScriptedLoadableModuleWidget):
         """Run `action` on a click, after installing what it needs unless `packages` is False."""
 
         def run() -> None:
+            # On macOS a button takes no focus, so a number that was just typed is still pending.
+            if (typed_in := qt.QApplication.focusWidget()) and typed_in.inherits(
+                "QAbstractSpinBox"
+            ):
+                typed_in.interpretText()
             with showing_errors(working=True):
                 if packages:
                     ensure_packages()
@@ -99,34 +96,9 @@ class Panel(ScriptedLoadableModuleWidget):
 
         return run
 
-    def bind(self, widget: Any, field: str) -> None:
-        """Keep a widget and a field of the logic's state equal."""
-        state = self.logic.state
-
-        def store(value: Any) -> None:
-            # Selectors change by themselves while a scene closes or loads.
-            if not (self._refreshing or slicer.mrmlScene.IsBatchProcessing()):
-                setattr(state, field, value)
-
-        if widget.inherits(_NODE_SELECTOR):
-            if getattr(state, field) is None:
-                store(widget.currentNode())
-            widget.connect("currentNodeChanged(vtkMRMLNode*)", store)
-            self._bindings.append(lambda: widget.setCurrentNode(getattr(state, field)))
-            return
-        name, signal = next(
-            bound for kind, bound in _BOUND_PROPERTIES.items() if widget.inherits(kind)
-        )
-
-        def show() -> None:
-            # Rewriting an equal text would move the cursor of someone typing.
-            if getattr(widget, name) != (value := getattr(state, field)):
-                setattr(widget, name, value)
-
-        widget.connect(signal, store)
-        if widget.inherits("ctkPathLineEdit"):  # It doesn't report an emptied path as a change.
-            widget.connect("validInputChanged(bool)", lambda: store(widget.currentPath))
-        self._bindings.append(show)
+    def bind(self, widget: Any, field: str, chosen: Callable[[Any], object] | None = None) -> None:
+        """Keep a widget and a field of the logic's state equal. See `Bindings.add`."""
+        self._bindings.add(widget, field, chosen and self.guarded(chosen))
 
     def require(self, button: Any, label: Any, missing: str) -> None:
         """Enable a button, or say beside it what is `missing`."""
@@ -147,12 +119,12 @@ class Panel(ScriptedLoadableModuleWidget):
             shortcut.enabled = enabled
 
     def _update(self) -> None:
-        if self._refreshing:
-            return
-        self._refreshing = True
-        try:
-            for show in self._bindings:
-                show()
-            self.refresh()
-        finally:
-            self._refreshing = False
+        if not self._bindings.showing:
+            with self._bindings.shown():
+                self._show_problem(self.logic.state.problem)
+                self.refresh()
+
+    def _show_problem(self, problem: str) -> None:
+        if problem != self.problem_label.text:
+            show_lines(self.problem_label, [problem])
+            self.parent.enabled = not problem

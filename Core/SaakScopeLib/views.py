@@ -9,13 +9,18 @@ from numpy.typing import ArrayLike
 from SaakScopeLib.grids import as_point
 
 
-def use_layout(layout_id: int, description: str) -> None:
-    """Switch to a layout of our own, registering its XML the first time."""
+def add_layout(layout_id: int, description: str) -> None:
+    """Register a layout's XML, unless it is known or there is no main window yet."""
     manager = slicer.app.layoutManager()
-    node = manager.layoutLogic().GetLayoutNode()
-    if not node.IsLayoutDescription(layout_id):
+    node = manager and manager.layoutLogic().GetLayoutNode()
+    if node and not node.IsLayoutDescription(layout_id):
         node.AddLayoutDescription(layout_id, description)
-    manager.setLayout(layout_id)
+
+
+def use_layout(layout_id: int, description: str) -> None:
+    """Switch to a layout of our own."""
+    add_layout(layout_id, description)
+    slicer.app.layoutManager().setLayout(layout_id)
 
 
 def show_volume(node: Any, foreground: Any = None, opacity: float = 0.5) -> None:
@@ -33,7 +38,9 @@ def turn_slices_to(node: Any) -> None:
     """Turn each slice view to the nearest of a volume's own planes, keeping its zoom."""
     manager = slicer.app.layoutManager()
     for name in manager.sliceViewNames():
-        manager.sliceWidget(name).mrmlSliceNode().RotateToVolumePlane(node)
+        widget = manager.sliceWidget(name)
+        widget.mrmlSliceNode().RotateToVolumePlane(node)
+        widget.sliceLogic().SnapSliceOffsetToIJK()
 
 
 def jump_to(point: ArrayLike) -> None:

@@ -12,6 +12,8 @@ from slicer.i18n import tr as _
 from saakscope.errors import InputError
 from SaakScopeLib.jobs import Job
 
+ALARM = "#b71c1c"
+
 _PROGRESS_STEPS = 1000
 _ROW_PADDING = 6
 _COLUMNS_THAT_FIT = 3
@@ -44,6 +46,22 @@ def showing_errors(working: bool = False) -> Iterator[None]:
     except Exception as error:
         show_error(error)
         raise
+
+
+def sentence(message: str) -> str:
+    """A message of the engine's, with a capital and a full stop."""
+    return f"{message[:1].upper()}{message[1:].rstrip('.')}."
+
+
+def banner(colour: str) -> str:
+    """The style sheet of a label that must catch the eye, in a light or a dark theme."""
+    return f"color: white; background: {colour}; padding: 4px; font-weight: bold"
+
+
+def show_text(edit: Any, text: str) -> None:
+    """Rewriting an equal text would move the cursor of someone typing."""
+    if edit.text != text:
+        edit.text = text
 
 
 def show_lines(label: Any, lines: Iterable[str]) -> None:

@@ -17,7 +17,7 @@ from SaakScopeLib import grids, nodes
 from SaakScopeLib.logic import ModuleLogic
 from SaakSegmentLib.drawing import DRAFT_ROLE, DRAFT_SLICES, TO_DRAW, DrawingAid
 from SaakSegmentLib.presets import BONE, SOFT_TISSUE
-from SaakSegmentLib.results import made_from
+from SaakSegmentLib.results import is_from_drawing
 from SaakSegmentLib.state import SegmentState
 from SaakSegmentLib.survey import ACCEPTED, EMPTY
 
@@ -32,17 +32,16 @@ class Drafts:
     @property
     def offers_thresholds(self) -> bool:
         """Whether the drawing has the CT tissue classes, and slices that are still to draw."""
-        return bool(self._still_to_draw()) and {SOFT_TISSUE, BONE} <= set(self._drawn_ids())
+        return bool(self._aid.still_to_draw) and {SOFT_TISSUE, BONE} <= self._drawn_names()
 
     @property
     def next_slice_needs(self) -> str:
         """Why there is no next slice to go to, or nothing."""
-        result, state = self._state.result, self._state
         if self._aid.draft:
             return str(WAITING)
-        if not (result and made_from(result) == (state.image, state.drawing)):
+        if not is_from_drawing(self._state):
             return str(_("Segment first."))
-        if not state.report.get("next_slice"):
+        if not self._state.report.get("next_slice"):
             return str(_("No further slice would help."))
         if any(row.plane == self._next and row.status != TO_DRAW for row in self._aid.rows()):
             return str(_("Update the result first."))
@@ -52,7 +51,7 @@ class Drafts:
         """Draft soft tissue and bone on the proposed slices, and open them for correction."""
         if self._aid.draft:
             raise InputError(WAITING)
-        image, planes = self._aid.scan.volume(), self._still_to_draw()
+        image, planes = self._aid.scan.volume(), self._aid.still_to_draw
         segments = [Segment(1, SOFT_TISSUE, (0, 0, 0)), Segment(2, BONE, (0, 0, 0))]
         labels = image.with_voxels(threshold_draft(image, planes))
         self._open(Segmentation.from_labels(labels, segments), planes)
@@ -90,12 +89,8 @@ class Drafts:
         found = self._state.report["next_slice"]
         return Plane(found["axis"], found["index"])
 
-    def _still_to_draw(self) -> list[Plane]:
-        return [row.plane for row in self._aid.rows() if row.status == TO_DRAW]
-
-    def _drawn_ids(self) -> dict[str, str]:
-        segmentation = self._state.drawing.GetSegmentation()
-        return {_key(segmentation.GetSegment(i).GetName()): i for i in segmentation.GetSegmentIDs()}
+    def _drawn_names(self) -> set[str]:
+        return {_key(segment.name) for segment in nodes.describe_segments(self._state.drawing)}
 
     def _open(self, source: Segmentation, planes: Sequence[Plane]) -> None:
         """Start a draft that has the drawing's segments, filled on `planes` from `source`."""

@@ -13,8 +13,10 @@ from saakscope.segmentation import Segmentation
 from SaakScopeLib import nodes, views
 from SaakScopeLib.events import Event
 from SaakScopeLib.logic import ModuleLogic
-from SaakSegmentLib.presets import PRESETS, Preset
-from SaakSegmentLib.scan import Scan, attribute, drawn_on
+from SaakScopeLib.nodes import drawn_on
+from SaakSegmentLib.presets import PRESETS, TISSUES, Preset
+from SaakSegmentLib.proposals import planes_around
+from SaakSegmentLib.scan import Scan, attribute
 from SaakSegmentLib.state import SegmentState
 from SaakSegmentLib.survey import EMPTY, PROPOSED, Survey, fingerprint, survey_drawing
 
@@ -54,6 +56,17 @@ class DrawingAid:
         """The segmentation node of slices that wait to be accepted, or None."""
         return self._state.drawing and self._state.drawing.GetNodeReference(DRAFT_ROLE)
 
+    @property
+    def awaits_paint(self) -> bool:
+        """Whether the drawing was started here, and nothing tells yet where its structures lie."""
+        drawing = self._state.drawing
+        started = self._state.image and drawing and drawing.GetAttribute(attribute(PROPOSED))
+        return bool(started) and not self.scan.noted_planes(drawing, PROPOSED)
+
+    @property
+    def still_to_draw(self) -> list[Plane]:
+        return [row.plane for row in self.rows() if row.status == TO_DRAW]
+
     def forget(self) -> None:
         self._surveyed = None
 
@@ -88,7 +101,10 @@ class DrawingAid:
         return [SliceRow(*row) for row in sorted(status.items())]
 
     def start(self) -> None:
-        """Make the preset's segments, propose slices, and open the Segment Editor on the first."""
+        """Make the preset's segments, propose slices, and open the Segment Editor on the first.
+
+        Structures that may lie anywhere get their proposals once one slice of them is painted.
+        """
         state, preset = self._state, PRESETS[self._state.preset]
         if not self._suits(state.drawing, preset):
             scan = Scan(self.scan.image)
@@ -97,15 +113,18 @@ class DrawingAid:
             state.drawing = scan.to_node(blank, name)
         if not nodes.segment_ids(state.drawing):
             state.drawing.GetSegmentation().AddEmptySegment()
-        scan = self.scan
-        within = scan.grid.box_around(scan.corners_of(state.roi)) if state.roi else None
-        if within and not scan.grid.voxels[within].size:
-            raise InputError(_("The region lies outside the volume."))
-        axis = scan.grid.world_axes.index(state.plane)
-        planes = propose_planes(scan.grid, axis, state.slice_count, within)
-        scan.note_planes(state.drawing, PROPOSED, planes)
-        views.show_volume(state.image)
-        self.edit(next((row.plane for row in self.rows() if row.status == TO_DRAW), planes[0]))
+        planes = self._proposals()
+        self.scan.note_planes(state.drawing, PROPOSED, planes)
+        # Someone who has found a small structure in the views must not lose it.
+        if state.preset == TISSUES or views.shown_volume() is not state.image:
+            views.show_volume(state.image)
+        views.turn_slices_to(state.image)
+        self.edit(next(iter(self.still_to_draw or planes), None))
+
+    def propose_around_paint(self) -> None:
+        """Make the proposals that `start` had to leave, if there is paint by now."""
+        if self.awaits_paint:
+            self.scan.note_planes(self._state.drawing, PROPOSED, self._around_paint())
 
     def edit(self, plane: Plane | None = None) -> None:
         """Open the Segment Editor on the draft if there is one, else on the drawing."""
@@ -148,6 +167,24 @@ class DrawingAid:
             corners = Scan(self._state.image).grid.corners()
             roi.SetCenter(*corners.mean(axis=0))
             roi.SetSize(*np.ptp(corners, axis=0) / 2)
+
+    def _proposals(self) -> list[Plane]:
+        scan, state = self.scan, self._state
+        axis = scan.grid.world_axes.index(state.plane)
+        if state.roi:
+            within = scan.grid.box_around(scan.corners_of(state.roi))
+            if not scan.grid.voxels[within].size:
+                raise InputError(_("The region lies outside the volume."))
+            return propose_planes(scan.grid, axis, state.slice_count, within)
+        if state.preset == TISSUES:
+            return propose_planes(scan.grid, axis, state.slice_count)
+        return self._around_paint()
+
+    def _around_paint(self) -> list[Plane]:
+        scan, state = self.scan, self._state
+        axis = scan.grid.world_axes.index(state.plane)
+        paint = scan.labels(state.drawing, on_grid=True)
+        return planes_around(paint, self.survey().painted, axis, state.slice_count)
 
     def _suits(self, drawing: Any, preset: Preset) -> bool:
         """Segments added to a drawing would count as absent from its slices: start another."""

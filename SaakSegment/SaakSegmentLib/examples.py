@@ -19,7 +19,7 @@ from SaakSegmentLib.state import SegmentState
 
 _HEAD_SPACING_MM, _CASE_SPACING_MM = 1.2, 3.0
 _DRAWN_SLICES, _TRAINING_CASES = 6, 5
-_AIRWAY_PRESET, _CORONAL = 1, 1
+_AIRWAY_PRESET, _CORONAL = "airway", 1
 
 
 def load_drawn_head(state: SegmentState) -> None:

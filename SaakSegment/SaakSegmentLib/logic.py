@@ -13,14 +13,15 @@ from SaakScopeLib import views
 from SaakScopeLib.install import ensure_packages
 from SaakScopeLib.jobs import Job
 from SaakScopeLib.logic import ModuleLogic
+from SaakScopeLib.nodes import drawn_on
 from SaakSegmentLib import examples
 from SaakSegmentLib.drafts import WAITING, Drafts
 from SaakSegmentLib.drawing import DrawingAid
 from SaakSegmentLib.models import ModelSummary, summarise
 from SaakSegmentLib.results import RESULT_FILE, UNCERTAINTY_FILE, Results
-from SaakSegmentLib.scan import Scan, drawn_on
+from SaakSegmentLib.scan import Scan
 from SaakSegmentLib.start import StartingPlace
-from SaakSegmentLib.state import TABS, SegmentState
+from SaakSegmentLib.state import SegmentState
 
 _EXAMPLES = {
     "slices": examples.load_drawn_head,
@@ -49,7 +50,7 @@ class SaakSegmentLogic(ModuleLogic[SegmentState]):
 
     def adopt_shown_volume(self) -> None:
         """While no volume is chosen, take the one that the user is looking at."""
-        if not self.state.image and (shown := views.shown_volume()):
+        if not (self.state.image or self.state.problem) and (shown := views.shown_volume()):
             self.state.image = shown
 
     def choose_image(self, image: Any) -> None:
@@ -64,7 +65,7 @@ class SaakSegmentLogic(ModuleLogic[SegmentState]):
     def load_example(self, kind: str = "slices") -> None:
         ensure_packages()
         _EXAMPLES[kind](self.state)
-        self.state.tab = TABS.index(kind)
+        self.state.tab = kind
 
     @property
     def segmenting_needs(self) -> str:

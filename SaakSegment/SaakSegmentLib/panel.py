@@ -7,12 +7,10 @@ import slicer
 from slicer.i18n import tr as _
 
 from SaakScopeLib.panel import Panel
-from SaakScopeLib.widgets import fill_table, fit_to_rows, show_lines
+from SaakScopeLib.widgets import fill_table, fit_to_rows, sentence, show_lines
 from SaakSegmentLib.guide import DrawingGuide
 from SaakSegmentLib.logic import SaakSegmentLogic
 from SaakSegmentLib.slices_tab import SlicesTab
-from SaakSegmentLib.state import TABS
-from SaakSegmentLib.survey import sentence
 from SaakSegmentLib.training_tab import AtlasTab, ShapeTab, TrainingTab
 
 
@@ -30,18 +28,19 @@ class SaakSegmentWidget(Panel):
             ui.tabs.addTab(page, tab.title)
         self.guide = DrawingGuide(self)
         logic.adopt_shown_volume()
-        self.bind(ui.imageSelector, "image")
-        ui.imageSelector.connect("nodeActivated(vtkMRMLNode*)", self.guarded(logic.choose_image))
+        self.bind(ui.imageSelector, "image", logic.choose_image)
         self.bind(ui.tabs, "tab")
         self.bind(ui.referenceSelector, "reference")
-        self.on_click(ui.exampleButton, lambda: logic.load_example(TABS[logic.state.tab]))
+        self.on_click(ui.exampleButton, lambda: logic.load_example(logic.state.tab))
         self.on_click(ui.compareButton, logic.results.compare)
+        self.on_click(ui.surfacesButton, logic.results.show_in_3d, packages=False)
         self.on_click(ui.endoscopyButton, logic.results.open_endoscopy)
         ui.uncertaintyBox.connect("clicked(bool)", self.guarded(logic.results.show_uncertainty))
 
     def enter(self) -> None:
         self.logic.adopt_shown_volume()
         self.logic.drawing.stop_editing()
+        self.logic.drawing.propose_around_paint()
         super().enter()
 
     def cleanup(self) -> None:
@@ -53,12 +52,14 @@ class SaakSegmentWidget(Panel):
         if not self.parent.isEntered:
             return
         ui, logic, state = self.ui, self.logic, self.logic.state
-        for index, tab in enumerate(self._tabs):
+        for tab in self._tabs:
             # Otherwise the tallest tab pushes the progress bar and the result out of sight.
-            tab.widget.visible = index == state.tab
-        self._tabs[state.tab].refresh()
+            tab.widget.visible = tab.kind == state.tab
+            if tab.kind == state.tab:
+                tab.refresh()
         ui.exampleButton.enabled = not logic.busy
         ui.resultSection.visible = bool(state.result)
+        ui.surfacesButton.visible = logic.results.lacks_surfaces
         ui.uncertaintyBox.enabled = bool(state.uncertainty)
         ui.uncertaintyBox.checked = bool(state.uncertainty and state.show_uncertainty)
         ui.endoscopyButton.enabled = hasattr(slicer.modules, "virtualendoscopy")

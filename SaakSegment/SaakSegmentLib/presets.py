@@ -7,6 +7,8 @@ from slicer.i18n import tr as _
 from saakscope.segmentation import Colour, Segment
 
 SOFT_TISSUE, BONE = "soft tissue", "bone"
+TISSUES = "tissues"
+"""The one preset whose structures fill the scan."""
 
 _TISSUE = "SCT^85756007^Tissue"
 _ANATOMY = "SCT^123037004^Anatomical Structure"
@@ -40,13 +42,13 @@ _NOSE = _term(_ANATOMY, 53342003, "Endo-nasal")
 _ORBIT = (_ANATOMY, 363654007, "Orbital structure")
 
 # Names stay in English: the engine tells a segment's role from them.
-PRESETS = (
-    _preset(
+PRESETS = {
+    TISSUES: _preset(
         _("Sinus CT: soft tissue and bone"),
         (SOFT_TISSUE, (0.87, 0.51, 0.40), _term(_TISSUE, 85756007, "Tissue")),
         (BONE, (0.95, 0.84, 0.57), _term(_TISSUE, 272673000, "Bone")),
     ),
-    _preset(
+    "airway": _preset(
         _("Nasal airway"),
         ("right maxillary sinus", (0.90, 0.62, 0.00), _SINUS),
         ("left maxillary sinus", (0.34, 0.71, 0.91), _SINUS),
@@ -54,7 +56,7 @@ PRESETS = (
         ("left nasal cavity", (0.00, 0.45, 0.70), _NOSE),
         ("nasopharynx", (0.00, 0.62, 0.45), _term(_ANATOMY, 360955006, "Nasopharynx")),
     ),
-    _preset(
+    "at risk": _preset(
         _("Structures at risk"),
         ("right orbit", (0.90, 0.62, 0.00), _term(*_ORBIT, "right")),
         ("left orbit", (0.34, 0.71, 0.91), _term(*_ORBIT, "left")),
@@ -62,5 +64,5 @@ PRESETS = (
         ("optic nerves", (0.94, 0.89, 0.26), {}),
         ("carotid arteries", (0.85, 0.20, 0.20), _term(_ANATOMY, 69105007, "Carotid Artery")),
     ),
-    _preset(_("My own segments")),
-)
+    "own": _preset(_("My own segments")),
+}

@@ -24,8 +24,11 @@ RESULT_FILE, UNCERTAINTY_FILE = "result.seg.nrrd", "uncertainty.nrrd"
 
 _SOURCE_ROLES = ("SaakScopeImage", "SaakScopeDrawing")
 _AS_MADE = "SaakScope.Checksum"
+_SURFACE = "Closed surface"
 _DOUBT_SHOWN = (0.1, 0.5)
 _SOFT_TISSUE_OPACITY = 0.35
+_SURFACES_UNASKED = 20_000_000
+"""Voxels in the box around a result. Slicer stands still while it builds the surfaces."""
 _SCORES = {
     "name": _("Structure"),
     "dice": _("Dice"),
@@ -40,6 +43,12 @@ _SCORES = {
 def made_from(result: Any) -> tuple[Any, ...]:
     """The volume and the drawing, if any, that a result came from."""
     return tuple(map(result.GetNodeReference, _SOURCE_ROLES))
+
+
+def is_from_drawing(state: SegmentState) -> bool:
+    """Whether there is a result of the chosen drawing on the chosen volume."""
+    sources = state.image, state.drawing
+    return bool(state.result and all(sources) and made_from(state.result) == sources)
 
 
 class Results:
@@ -62,15 +71,31 @@ class Results:
                 state.result.GetDisplayNode().SetVisibility(False)
             name = _("{scan} segmentation").format(scan=scan.image.GetName())
             result = state.result = scan.to_node(segmentation, name, updated)
+            voxels = _crop(result)
             for role, source in zip(_SOURCE_ROLES, sources, strict=True):
                 result.SetNodeReferenceID(role, source.GetID() if source else None)
             result.SetAttribute(_AS_MADE, _checksum(result))
             state.report = _with_world_volumes(report, result) if scan.frame else report
             self._take_uncertainty(scan, folder / UNCERTAINTY_FILE)
-            _show(result)
+            result.GetDisplayNode().SetVisibility(True)
+            result.GetDisplayNode().SetVisibility2D(True)
+            _set_up_surfaces(result)
+            if voxels <= _SURFACES_UNASKED:
+                result.CreateClosedSurfaceRepresentation()
             self.show_uncertainty(state.show_uncertainty and bool(state.uncertainty))
             if not updated:
                 views.frame_in_3d(result)
+
+    @property
+    def lacks_surfaces(self) -> bool:
+        result = self._state.result
+        return bool(result and not result.GetSegmentation().ContainsRepresentation(_SURFACE))
+
+    def show_in_3d(self) -> None:
+        """Build the surfaces of a result that was too large to get them unasked."""
+        self._state.result.CreateClosedSurfaceRepresentation()
+        views.frame_in_3d(self._state.result)
+        self._logic.changed.emit()
 
     def show_uncertainty(self, shown: bool) -> None:
         """Lay the doubtful voxels over the slices; the result is then drawn in outline."""
@@ -128,8 +153,9 @@ class Results:
             if state.uncertainty:
                 slicer.mrmlScene.RemoveNode(state.uncertainty)
             return
-        volume = read_image(path)
-        node = nodes.volume_to_node(volume, _("Uncertainty"), state.uncertainty, scan.frame)
+        # The voxels come last, or Slicer would first work out a window from their histogram.
+        node = state.uncertainty or nodes.new_node("vtkMRMLScalarVolumeNode", _("Uncertainty"))
+        node.CreateDefaultDisplayNodes()
         display = node.GetDisplayNode()
         with slicer.util.NodeModify(display):
             display.SetAndObserveColorNodeID("vtkMRMLColorTableNodeIron")
@@ -137,27 +163,34 @@ class Results:
             display.SetWindowLevelMinMax(*_DOUBT_SHOWN)
             display.SetThreshold(_DOUBT_SHOWN[0], 1.0)
             display.ApplyThresholdOn()
-        state.uncertainty = node
+        state.uncertainty = nodes.volume_to_node(read_image(path), "", node, scan.frame)
 
 
-def _show(result: Any) -> None:
-    result.GetDisplayNode().SetVisibility(True)
-    result.GetDisplayNode().SetVisibility2D(True)
+def _crop(result: Any) -> int:
+    """Cut the label map down to its labels, as the editor does, and count what is left of it."""
+    image, extent = result.GetSegmentation().GetLayerDataObject(0), [0] * 6
+    tools = slicer.vtkOrientedImageDataResample
+    if not tools.CalculateEffectiveExtent(image, extent):
+        return 0
+    tools.CopyImage(image, image, extent)
+    return int(image.GetNumberOfPoints())
+
+
+def _set_up_surfaces(result: Any) -> None:
     if skin := result.GetSegmentation().GetSegmentIdBySegmentName(SOFT_TISSUE):
         # Opaque, it would hide the bone.
         result.GetDisplayNode().SetSegmentOpacity3D(skin, _SOFT_TISSUE_OPACITY)
     # Surface nets with their own smoothing take a fraction of the default method's time.
     for parameter in ("Conversion method", "SurfaceNets smoothing"):
         result.GetSegmentation().SetConversionParameter(parameter, "1")
-    result.CreateClosedSurfaceRepresentation()
 
 
 def _checksum(node: Any) -> str:
     """The same after saving and loading, which may crop the label map."""
-    segmentation = nodes.segmentation_from_node(node, frame=node.GetParentTransformNode())
-    described = [(s.name, s.value, np.round(s.colour, 3).tolist()) for s in segmentation.segments]
+    segments = nodes.describe_segments(node)
+    described = [(s.name, s.value, np.round(s.colour, 3).tolist()) for s in segments]
     checksum = zlib.crc32(repr(described).encode())
-    for layer in segmentation.layers:
+    for layer in filter(None, nodes.stored_layers(node)):
         checksum = zlib.crc32(layer.voxels[bounding_box(layer.voxels != 0)].tobytes(), checksum)
     return str(checksum)
 
@@ -165,9 +198,8 @@ def _checksum(node: Any) -> str:
 def _with_world_volumes(report: dict[str, Any], result: Any) -> dict[str, Any]:
     """Volumes measured under a warp are not yet those of the patient."""
     world: Segmentation = nodes.segmentation_from_node(result)
-    millilitres = world.layers[0].voxel_volume / 1000
-    counts = {s.value: np.count_nonzero(world.mask(s).voxels) for s in world.segments}
-    segments = [{**s, "volume_ml": counts[s["value"]] * millilitres} for s in report["segments"]]
+    volumes = {segment.value: world.mask(segment).millilitres for segment in world.segments}
+    segments = [{**s, "volume_ml": volumes[s["value"]]} for s in report["segments"]]
     return {**report, "segments": segments}
 
 

@@ -20,11 +20,6 @@ def attribute(key: str) -> str:
     return f"SaakScope.{key}"
 
 
-def drawn_on(segmentation: Any) -> Any:
-    """The volume node that a segmentation node was made for, if it knows one."""
-    return segmentation.GetNodeReference(segmentation.GetReferenceImageGeometryReferenceRole())
-
-
 class Scan:
     """Work is done in world space, unless a drawing is warped along with its image.
 

@@ -7,20 +7,20 @@ from SaakScopeLib.panel import Panel
 from SaakScopeLib.widgets import ask_save_path, fill_table, fit_to_rows, show_lines
 from SaakSegmentLib.drawing import NOTHING, TO_DRAW, SliceRow
 from SaakSegmentLib.presets import PRESETS
-from SaakSegmentLib.results import made_from
+from SaakSegmentLib.results import is_from_drawing
 
 MODEL_FILES = _("SaakScope models (*.saak *.model);;All files (*)")
 
 
 class SlicesTab:
-    title = _("From a few slices")
+    kind, title = "slices", _("From a few slices")
 
     def __init__(self, panel: Panel) -> None:
         self._panel, self._logic = panel, panel.logic
         self.widget, self.ui = panel.load_ui("SaakSegmentSlices.ui")
         self._rows: list[SliceRow] = []
         ui, logic = self.ui, self._logic
-        ui.presetBox.addItems([preset.title for preset in PRESETS])
+        ui.presetBox.addItems([preset.title for preset in PRESETS.values()])
         panel.bind(ui.drawingSelector, "drawing")
         panel.bind(ui.roiSelector, "roi")
         panel.bind(ui.presetBox, "preset")
@@ -55,11 +55,11 @@ class SlicesTab:
         ui.thresholdButton.visible = not draft and logic.drafts.offers_thresholds
         ui.draftRow.visible = bool(draft)
         show_lines(ui.drawingWarnings, survey.warnings)
-        updating = state.result and made_from(state.result) == (state.image, state.drawing)
+        updating = is_from_drawing(state)
         ui.segmentButton.text = _("Update") if updating else _("Segment")
         self._panel.require(ui.segmentButton, ui.segmentNeeds, logic.segmenting_needs)
         ui.saveButton.enabled = ui.segmentButton.enabled
-        ui.nextButton.visible = bool(updating and not draft)
+        ui.nextButton.visible = updating and not draft
         next_needs = logic.drafts.next_slice_needs if updating and not draft else ""
         self._panel.require(ui.nextButton, ui.nextNeeds, next_needs)
         self._panel.require(ui.applyButton, ui.applyNeeds, logic.applying_needs("slices"))

@@ -2,19 +2,18 @@
 
 from typing import Any
 
-from SaakScopeLib.state import NodeRef, State, Value
-
-TABS = ("slices", "atlas", "shape")
-"""The kinds of model, in the order of the panel's tabs."""
+from SaakScopeLib.state import Choice, NodeRef, State, Value
+from SaakSegmentLib.presets import PRESETS
 
 
 class SegmentState(State):
-    tab = Value(0)
+    tab = Choice(("slices", "atlas", "shape"))
+    """The kind of model."""
     image = NodeRef()
 
     drawing = NodeRef()
     roi = NodeRef()
-    preset = Value(0)
+    preset = Choice(PRESETS)
     plane = Value(1)
     """The world axis (0 R, 1 A, 2 S) across which slices are proposed."""
     slice_count = Value(6)

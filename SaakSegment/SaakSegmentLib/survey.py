@@ -11,7 +11,9 @@ from saakscope.segment.drawing import BACKGROUND_NAME, UNKNOWN, find_drawing
 from saakscope.segment.planes import Plane, find_planes
 from saakscope.segmentation import Segmentation
 from saakscope.volume import Volume
-from SaakSegmentLib.scan import Scan, drawn_on
+from SaakScopeLib.nodes import drawn_on
+from SaakScopeLib.widgets import sentence
+from SaakSegmentLib.scan import Scan
 
 PROPOSED, ACCEPTED, EMPTY = "ProposedSlices", "AcceptedSlices", "EmptySlices"
 """Keys of the planes that are noted on a drawing's node."""
@@ -57,10 +59,6 @@ def fingerprint(image: Any, node: Any) -> tuple[object, ...]:
         *(part and part.GetMTime() for part in parts),
         *(parent and parent.GetTransformToWorldMTime() for parent in parents),
     )
-
-
-def sentence(message: str) -> str:
-    return f"{message[:1].upper()}{message[1:].rstrip('.')}."
 
 
 def _painted_planes(grid: Volume, labels: Segmentation, accepted: list[Plane]) -> list[Plane]:

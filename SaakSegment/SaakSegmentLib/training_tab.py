@@ -4,9 +4,8 @@ from slicer.i18n import tr as _
 
 from saakscope.errors import InputError
 from SaakScopeLib.panel import Panel
-from SaakScopeLib.widgets import ask_save_path, fill_table, fit_to_rows, show_lines
+from SaakScopeLib.widgets import ask_save_path, fill_table, fit_to_rows, sentence, show_lines
 from SaakSegmentLib.slices_tab import MODEL_FILES
-from SaakSegmentLib.survey import sentence
 
 
 class TrainingTab:

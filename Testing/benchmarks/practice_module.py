@@ -74,7 +74,7 @@ def headset(logic):
     vr.frame()
     logic.scope.play()
     found["ride"] = frames(logic, vr, look_about)
-    logic.state.headset_mode = 1
+    logic.state.headset_mode = "in hand"
     logic.scope.seek(20)
     found["scope in hand"] = frames(logic, vr, push_along_the_walls)
     logic.headset.stop()

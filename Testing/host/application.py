@@ -140,9 +140,17 @@ def start(root=ROOT):
 
 
 def _provide_launcher(home):
-    """Like the real PythonSlicer, this stays the interpreter's parent, so `kill` misses that."""
+    """Put a PythonSlicer on the path. See ctkAppLauncher.cpp of commontk/AppLauncher.
+
+    Like the real one it hands on the three standard streams and the exit status, stays the
+    interpreter's parent, so that `kill` misses that, and reports a crash as status 1.
+    """
     launcher = home / "PythonSlicer"
-    launcher.write_text(f'#!/bin/sh\n"{sys.executable}" "$@"\nexit $?\n')
+    launcher.write_text(
+        f'#!/bin/sh\n"{sys.executable}" "$@"\nstatus=$?\n'
+        "[ $status -le 130 ] && exit $status\n"
+        'echo "error: [python-real] exit abnormally - Report the problem." >&2\nexit 1\n'
+    )
     launcher.chmod(0o755)
     os.environ["PATH"] = f"{home}{os.pathsep}{os.environ['PATH']}"
 

@@ -1,7 +1,9 @@
 """Stand-ins for the qMRML widgets that go into panels."""
 
+import functools
 from typing import ClassVar
 
+import vtk
 from PySide6 import QtCore, QtGui, QtWidgets
 from PySide6.QtCore import Property, Signal
 from shiboken6 import Shiboken
@@ -12,14 +14,15 @@ from host.pythonqt import stand_in, stored_property
 WIDGETS = "Slicer/Libs/MRML/Widgets"
 
 
-def observe_while_alive(widget, subject, event, callback):
-    def call(*arguments):
+def observe_while_alive(widget, subject, event, callback, priority=0.0):
+    @functools.wraps(callback)  # Keeps what vtk.calldata_type has noted on the callback.
+    def call(caller, event, *data):
         if Shiboken.isValid(widget):
-            callback()
+            callback(*data)
         else:
             subject.RemoveObserver(tag)
 
-    tag = subject.AddObserver(event, call)
+    tag = subject.AddObserver(event, call, priority)
 
 
 @stand_in(f"{WIDGETS}/qMRMLWidget.h")
@@ -82,8 +85,10 @@ class qMRMLNodeComboBox(QtWidgets.QWidget):
     def setMRMLScene(self, scene):
         self._scene = scene
         self.setEnabled(True)
-        for event in (scene.NodeAddedEvent, scene.NodeRemovedEvent, scene.EndBatchProcessEvent):
-            observe_while_alive(self, scene, event, self._list_nodes)
+        # These events and priorities are qMRMLSceneModel's: a row goes while its node still exists.
+        observe_while_alive(self, scene, scene.NodeAddedEvent, self._list_nodes, 10.0)
+        observe_while_alive(self, scene, scene.NodeAboutToBeRemovedEvent, self._drop_row, -10.0)
+        observe_while_alive(self, scene, scene.EndBatchProcessEvent, self._list_nodes)
         self._list_nodes()
 
     def nodeCount(self):
@@ -94,7 +99,10 @@ class qMRMLNodeComboBox(QtWidgets.QWidget):
 
     def setCurrentNode(self, node):
         self._list_nodes()
-        self._select(node if node in self._nodes else None)
+        before, node = self._current, node if node in self._nodes else None
+        self._select(node)
+        if node and node is not before:  # The real one selects by sending its list an Enter key.
+            self._activated.emit(node)
 
     def setCurrentNodeID(self, node_id):
         self.setCurrentNode(self._scene.GetNodeByID(node_id))
@@ -122,11 +130,15 @@ class qMRMLNodeComboBox(QtWidgets.QWidget):
         is_child = self.showChildNodeTypes and any(map(node.IsA, self.nodeTypes))
         return is_child and not any(map(node.IsA, self.hideChildNodeTypes))
 
-    def _list_nodes(self):
+    @vtk.calldata_type(vtk.VTK_OBJECT)
+    def _drop_row(self, node):
+        self._list_nodes(without=node)
+
+    def _list_nodes(self, without=None):
         if self._scene is None:
             return
         before = self._nodes
-        self._nodes = [node for node in self._scene.GetNodes() if self._accepts(node)]
+        self._nodes = [n for n in self._scene.GetNodes() if n is not without and self._accepts(n)]
         if self._current and self._current not in self._nodes:
             # As in any QComboBox, a neighbour takes the place of the row that went.
             rows = [None] * self.noneEnabled + self._nodes or [None]

@@ -45,6 +45,8 @@ class User:
         button = self._reach(widget)
         is_box = isinstance(button, QtWidgets.QCheckBox | QtWidgets.QRadioButton)
         spot = QtCore.QPoint(8, button.height() // 2) if is_box else button.rect().center()
+        if button.focusPolicy() == Qt.StrongFocus:  # On macOS, a click gives a button no focus.
+            button.setFocusPolicy(Qt.TabFocus)
         QTest.mouseClick(button, Qt.LeftButton, pos=spot)
         settle()
 
@@ -53,7 +55,7 @@ class User:
         target = self._reach(widget)
         if isinstance(target, mrml_widgets.qMRMLNodeComboBox):
             assert choice in target._nodes or (choice is None and target.noneEnabled), "not offered"
-            target.setCurrentNode(choice)
+            target._select(choice)
             target._activated.emit(choice)
         elif isinstance(target, QtWidgets.QAbstractItemView):
             self.click_row(widget, _index([row[0] for row in self.rows(widget)], choice))

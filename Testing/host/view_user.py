@@ -88,6 +88,12 @@ class ViewUser:
         QTest.keyRelease(self._view._surface, *key_of(keys))
         settle()
 
+    def repeat(self, keys):
+        """A held key repeats: on Linux and Windows, as a release and a press in one go."""
+        for kind in (QtCore.QEvent.KeyRelease, QtCore.QEvent.KeyPress):
+            self._send(QtGui.QKeyEvent(kind, *key_of(keys), "", True))
+        settle()
+
     def press(self, keys):
         self.key_down(keys)
         self.key_up(keys)

@@ -1,21 +1,18 @@
-"""Keys and mouse: free flight in the endoscope's view, and clicks in the slices."""
+"""Keys and mouse in the endoscope's view."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import slicer
 
 from saakscope.errors import InputError
 from SaakScopeLib.events import Event, Observers
-from VirtualEndoscopyLib import layout
+from VirtualEndoscopyLib.clocks import FRAME_MS, FrameClock, timer
 from VirtualEndoscopyLib.part import Part
-from VirtualEndoscopyLib.pilot import FRAME_MS, FrameClock
 
 if TYPE_CHECKING:
     from VirtualEndoscopyLib.logic import VirtualEndoscopyLogic
@@ -29,7 +26,6 @@ _HELD_KEYS = {
 }  # fmt: skip
 _DEGREES_PER_SECOND = 60.0
 _WHEEL_MM = 1.0
-_CLICK_PIXELS = 3
 _FIRST = 1.0
 # Slicer would turn, zoom or reset the camera on these.
 _IGNORED = (
@@ -51,9 +47,11 @@ class Controls(Part):
         self._clock = FrameClock(self._fly)
         self._rotation: float | None = None
         self._held: set[str] = set()
+        self._lifted: set[str] = set()
+        # A held key repeats as a release and a press in one go, which VTK can't tell from others.
+        self._after_release = timer(0, self._release_lifted, once=True)
         self._keys: dict[str, tuple[Action, Action | None]] = {}
         self._drag: tuple[str, int, int] | None = None
-        self._pressed_at: tuple[int, int] | None = None
         self.bind_key("space", logic.scope.toggle)
         self.bind_key("home", logic.scope.go_to_start)
         self.bind_key("b", logic.notes.add_bookmark)
@@ -67,6 +65,13 @@ class Controls(Part):
     def enable(self, enabled: bool) -> None:
         self.enabled = enabled
         self._let_go()
+
+    def attempt(self, action: Action) -> None:
+        """Do what a key or click asks for, or emit `refused`."""
+        try:
+            action()
+        except InputError as error:
+            self.refused.emit(str(error))
 
     def _listen(self) -> None:
         self._stop_listening()
@@ -87,12 +92,6 @@ class Controls(Part):
         interactor = self.logic.views.endoscope.interactor()
         for event, handler in handlers.items():
             self._observers.add(interactor, event, self._in_endoscope(handler), _FIRST)
-        for name in layout.ALL_SLICES:
-            widget = slicer.app.layoutManager().sliceWidget(name)
-            interactor = widget.sliceView().interactor()
-            self._observers.add(interactor, "LeftButtonPressEvent", self._on_slice_press, _FIRST)
-            on_release = partial(self._on_slice_release, widget.mrmlSliceNode())
-            self._observers.add(interactor, "LeftButtonReleaseEvent", on_release, _FIRST)
 
     def _stop_listening(self) -> None:
         self._observers.clear()
@@ -102,25 +101,20 @@ class Controls(Part):
         """A key that is released outside the view is never heard of."""
         self._clock.stop()
         self._drag = None
-        while self._held:
-            self._release(self._held.pop())
+        self._lifted = set(self._held)
+        self._release_lifted()
 
     def _in_endoscope(self, handler: Callable[[Any], object]) -> Callable[[Any, str], bool]:
         def handle(interactor: Any, event: str) -> bool:
             if self.enabled and self.logic.scope.pose:
-                self._attempt(partial(handler, interactor))
+                self.attempt(partial(handler, interactor))
             return True
 
         return handle
 
-    def _attempt(self, action: Action) -> None:
-        try:
-            action()
-        except InputError as error:
-            self.refused.emit(str(error))
-
     def _on_key_press(self, interactor: Any) -> None:
         key = (interactor.GetKeySym() or "").lower()
+        self._lifted.discard(key)
         if key in self._held or interactor.GetControlKey():
             return
         self._held.add(key)
@@ -133,19 +127,21 @@ class Controls(Part):
     def _on_key_release(self, interactor: Any) -> None:
         key = (interactor.GetKeySym() or "").lower()
         if key in self._held:
-            self._held.remove(key)
-            self._release(key)
+            self._lifted.add(key)
+            self._after_release.start()
 
-    def _release(self, key: str) -> None:
+    def _release_lifted(self) -> None:
+        lifted, self._lifted = self._lifted, set()
+        self._held -= lifted
         # Stored only now, as each change of the state redraws the whole panel.
         rotation, self._rotation = self._rotation, None
         if rotation is not None:
             self.state.rotation = rotation
-        if key in self._keys and (on_release := self._keys[key][1]):
-            on_release()
+        for key in lifted & self._keys.keys():
+            if on_release := self._keys[key][1]:
+                on_release()
 
     def _fly(self, seconds: float) -> None:
-        # The clock outlives a release by a frame, as a key's auto-repeat is release and press.
         keys = self._held & _HELD_KEYS.keys()
         if not keys:
             self._clock.stop()
@@ -196,16 +192,3 @@ class Controls(Part):
             self._steer(turn_right=right * field, turn_up=up * field)
         else:
             self._steer(right=10 * right, up=10 * up)
-
-    def _on_slice_press(self, interactor: Any, event: str) -> None:
-        mode = slicer.app.applicationLogic().GetInteractionNode()
-        plain = not (interactor.GetShiftKey() or interactor.GetControlKey())
-        ours = self.enabled and plain and mode.GetCurrentInteractionMode() == mode.ViewTransform
-        self._pressed_at = interactor.GetEventPosition() if ours else None
-
-    def _on_slice_release(self, slice_node: Any, interactor: Any, event: str) -> None:
-        pressed, self._pressed_at = self._pressed_at, None
-        x, y = interactor.GetEventPosition()
-        if pressed and self.logic.anatomy and math.dist(pressed, (x, y)) <= _CLICK_PIXELS:
-            point = slice_node.GetXYToRAS().MultiplyPoint((x, y, 0, 1))[:3]
-            self._attempt(partial(self.logic.scope.go_to, point))

@@ -10,11 +10,10 @@ from typing import Any
 from slicer.i18n import tr as _
 
 from saakscope.errors import InputError
-from saakscope.files.atomic import PathLike
+from saakscope.files.paths import PathLike
 from SaakScopeLib.jobs import Job
 from VirtualEndoscopyLib.part import Part
 
-WALL_FORMATS = ("stl", "obj", "gltf", "glb")
 PARTS = ("report", "film", "walls", "route")
 
 
@@ -39,7 +38,7 @@ class Export(Part):
         """The files that these parts are written to."""
         from saakscope.endoscopy import exports
 
-        return exports.Export(parts, WALL_FORMATS[self.state.wall_format]).files
+        return exports.Export(parts, self.state.wall_format).files
 
     def write(self, folder: PathLike, parts: Sequence[str] = PARTS) -> Job:
         """Start writing any of `PARTS` into a folder."""
@@ -61,7 +60,7 @@ class Export(Part):
                 *("-o", destination),
                 *(f"--only={part}" for part in parts),
                 *(["--face"] if state.export_face else []),
-                f"--walls-format={WALL_FORMATS[state.wall_format]}",
+                f"--walls-format={state.wall_format}",
                 f"--angle={optics.angle}",
                 f"--rotation={optics.rotation}",
                 f"--field-of-view={optics.field_of_view}",

@@ -10,7 +10,13 @@ from saakscope.files.images import write_image
 from saakscope.files.points import write_curve
 from saakscope.files.segmentations import write_segmentation
 from saakscope.volume import Array
-from SaakScopeLib.nodes import grid_from_node, segment_ids, segmentation_from_node, volume_from_node
+from SaakScopeLib.nodes import (
+    drawn_on,
+    grid_from_node,
+    segment_ids,
+    segmentation_from_node,
+    volume_from_node,
+)
 
 _RISE_MM = 40.0
 
@@ -56,8 +62,7 @@ def left_behind(segmentation: Any, last_scan: Any, image: Any) -> bool:
     """Whether a segmentation went with the last CT, and so must not overrule the new one."""
     if segmentation is None or segmentation is last_scan:
         return False
-    role = segmentation.GetReferenceImageGeometryReferenceRole()
-    return segmentation.GetNodeReference(role) is not image
+    return drawn_on(segmentation) is not image
 
 
 def fingerprint(*nodes: Any) -> tuple[object, ...]:

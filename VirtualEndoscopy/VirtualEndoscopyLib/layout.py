@@ -1,6 +1,6 @@
 """The module's arrangement of views."""
 
-import slicer
+from SaakScopeLib.views import add_layout
 
 LAYOUT_ID = 7410
 ENDOSCOPE, OVERVIEW, PLOT, CROSS_SECTION = "Endoscope", "Overview", "Clearance", "CrossSection"
@@ -59,7 +59,4 @@ DESCRIPTION = _split(
 
 
 def register_layout() -> None:
-    manager = slicer.app.layoutManager()
-    node = manager and manager.layoutLogic().GetLayoutNode()
-    if node and not node.IsLayoutDescription(LAYOUT_ID):
-        node.AddLayoutDescription(LAYOUT_ID, DESCRIPTION)
+    add_layout(LAYOUT_ID, DESCRIPTION)

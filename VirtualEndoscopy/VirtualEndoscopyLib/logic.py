@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from slicer.i18n import tr as _
 
 from saakscope.endoscopy.anatomy import Anatomy
-from saakscope.endoscopy.optics import ANGLES, Optics
+from saakscope.endoscopy.optics import Optics
 from saakscope.endoscopy.plan import Plan
 from saakscope.endoscopy.profile import Profile, measure_route
 from saakscope.endoscopy.route import Route, Stretch
@@ -34,6 +34,7 @@ from VirtualEndoscopyLib.practice.logic import Practice
 from VirtualEndoscopyLib.readings import Readings
 from VirtualEndoscopyLib.rehearsal import Rehearsal
 from VirtualEndoscopyLib.risks import Risks
+from VirtualEndoscopyLib.slice_clicks import SliceClicks
 from VirtualEndoscopyLib.state import EndoscopyState
 from VirtualEndoscopyLib.trace import Trace
 from VirtualEndoscopyLib.tracking import PoseNode
@@ -80,6 +81,7 @@ class VirtualEndoscopyLogic(ModuleLogic[EndoscopyState]):
         self.trace = Trace(self)
         self.plot = ClearancePlot(self)
         self.controls = Controls(self)
+        self.slice_clicks = SliceClicks(self)
         self.export = Export(self)
         self.rehearsal = Rehearsal(self)
         self.headset = Headset(self)
@@ -257,7 +259,7 @@ class VirtualEndoscopyLogic(ModuleLogic[EndoscopyState]):
                 if state.image and inputs.left_behind(state.segmentation, left, state.image):
                     state.segmentation = None
                 self.leaving_scan.emit()
-        lens = (ANGLES[state.lens], state.rotation, state.field_of_view)
+        lens = (state.lens, state.rotation, state.field_of_view)
         self.use_optics(Optics(*lens, state.round_image, state.brightness))
         if state.margin != self._margin:
             self._margin = state.margin

@@ -3,8 +3,8 @@
 from typing import TypeVar
 
 from SaakScopeLib.panel import Panel
+from VirtualEndoscopyLib.clocks import timer
 from VirtualEndoscopyLib.logic import VirtualEndoscopyLogic
-from VirtualEndoscopyLib.pilot import timer
 from VirtualEndoscopyLib.section import Section
 from VirtualEndoscopyLib.sections.export import ExportSection
 from VirtualEndoscopyLib.sections.flight import FlightSection

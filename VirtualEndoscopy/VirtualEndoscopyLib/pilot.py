@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-import time
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
-import qt
 from numpy.typing import ArrayLike
 from scipy import ndimage
 from slicer.i18n import tr as _
@@ -19,48 +16,17 @@ from saakscope.endoscopy.scope import Pose, Track, slide
 from saakscope.errors import InputError
 from saakscope.volume import Array
 from SaakScopeLib.events import Event
+from VirtualEndoscopyLib.clocks import FrameClock, timer
 from VirtualEndoscopyLib.part import Part
 
 if TYPE_CHECKING:
     from VirtualEndoscopyLib.logic import VirtualEndoscopyLogic
 
-FRAME_MS = 33
 _FOLLOW_MS = 100
 _DEFERRED_FOLLOW_MS = 200
 _SETTLE_MS = 250
-_LONGEST_FRAME_S = 0.25
 _STANDOFF_HU = 40
 """The tip stops this far short of the wall's level, which keeps the wall beyond the near plane."""
-
-
-def timer(milliseconds: int, action: Callable[[], object], once: bool = False) -> Any:
-    made = qt.QTimer()
-    made.setInterval(milliseconds)
-    made.setSingleShot(once)
-    made.connect("timeout()", action)
-    return made
-
-
-class FrameClock:
-    """Calls `step(seconds)` for each frame, so that speeds hold however slowly the views render."""
-
-    def __init__(self, step: Callable[[float], object]) -> None:
-        self._step = step
-        self._last = 0.0
-        self._timer = timer(FRAME_MS, self.tick)
-        self.running = False
-
-    def start(self) -> None:
-        self.running, self._last = True, time.monotonic()
-        self._timer.start()
-
-    def stop(self) -> None:
-        self.running = False
-        self._timer.stop()
-
-    def tick(self) -> None:
-        before, self._last = self._last, time.monotonic()
-        self._step(min(self._last - before, _LONGEST_FRAME_S))
 
 
 class Pilot(Part):

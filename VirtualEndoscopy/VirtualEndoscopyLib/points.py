@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import qt
 import slicer
 from numpy.typing import ArrayLike
 from slicer.i18n import tr as _
@@ -15,6 +14,7 @@ from saakscope.volume import Array
 from SaakScopeLib.events import Event, Observers
 from SaakScopeLib.nodes import new_node, points_from_node, points_to_node
 from SaakScopeLib.views import place_points
+from VirtualEndoscopyLib.clocks import timer
 from VirtualEndoscopyLib.part import Part
 
 if TYPE_CHECKING:
@@ -36,9 +36,7 @@ class RoutePoints(Part):
         self._observers = Observers()
         self._assigning = False
         # Markups must finish with the click before its points may be touched.
-        self._after_click = qt.QTimer()
-        self._after_click.setSingleShot(True)
-        self._after_click.connect("timeout()", self._on_picked)
+        self._after_click = timer(0, self._on_picked, once=True)
         logic.changed.connect(self._watch)
         logic.forgetting.connect(self._forget)
         logic.leaving_scan.connect(self._leave_scan)
@@ -166,7 +164,7 @@ class RoutePoints(Part):
 
     def _on_point(self, *event: Any) -> None:
         if not self._assigning:
-            self._after_click.start(0)
+            self._after_click.start()
 
     def _on_picked(self) -> None:
         placing, ends = self._placing(), self.ends

@@ -6,9 +6,10 @@ import math
 from typing import TYPE_CHECKING
 
 import numpy as np
+from slicer.i18n import tr as _
 
 from saakscope.endoscopy.measures import CrossSection, clearance, cross_section
-from saakscope.endoscopy.proximity import Proximity
+from saakscope.endoscopy.proximity import WITHIN_MARGIN, Proximity
 from saakscope.endoscopy.reach import Reach, straight_reach
 from saakscope.endoscopy.structures import Structure
 from saakscope.volume import Array
@@ -45,6 +46,23 @@ class Readings(Part):
         self.section: CrossSection | None = None
         self.reach: Reach | None = None
 
+    @property
+    def caption(self) -> str:
+        """The distances, one to a line."""
+        near = self.proximity
+        return near.text.replace("; ", "\n") if near else str(_("Not assessed here"))
+
+    @property
+    def within_margin(self) -> bool:
+        return self.proximity is not None and self.proximity.state == WITHIN_MARGIN
+
+    def clearance_on_route(self) -> float | None:
+        """From the route's profile, so it never lags; None while the scope is off the route."""
+        scope, profile = self.logic.scope, self.logic.profile
+        if not (scope.on_route and profile):
+            return None
+        return float(np.interp(scope.distance, profile.distance, profile.clearance))
+
     def measure_at_rest(self) -> None:
         anatomy, route = self.logic.anatomy, self.logic.route
         if anatomy and self.logic.scope.pose:
@@ -75,15 +93,12 @@ class Readings(Part):
             self.logic.scope.follow()
 
     def _measure_live(self) -> None:
-        anatomy, scope, profile = self.logic.anatomy, self.logic.scope, self.logic.profile
+        anatomy, scope = self.logic.anatomy, self.logic.scope
         self._clear()
         # Beyond the prepared part of the scan, the nearest bone is unknown.
         if anatomy and scope.pose and anatomy.field.contains(scope.pose.position):
             self.proximity = self.proximity_at(scope.pose.position)
-            if scope.on_route and profile:
-                self.clearance = float(
-                    np.interp(scope.distance, profile.distance, profile.clearance)
-                )
-            else:
+            self.clearance = self.clearance_on_route()
+            if self.clearance is None:
                 self.clearance = float(clearance(anatomy, scope.pose.position))
         self.updated.emit()

@@ -16,8 +16,8 @@ from saakscope.files.meshes import Mesh
 from saakscope.volume import Box
 from SaakScopeLib.events import Event
 from SaakScopeLib.nodes import segment_ids, segmentation_from_node, segmentation_to_node
+from VirtualEndoscopyLib.clocks import timer
 from VirtualEndoscopyLib.part import Part
-from VirtualEndoscopyLib.pilot import timer
 
 if TYPE_CHECKING:
     from VirtualEndoscopyLib.logic import VirtualEndoscopyLogic
@@ -114,7 +114,6 @@ class Rehearsal(Part):
                 self._patch(box)
 
     def _tick(self) -> None:
-        # The stroke outlives a release until now, as a key's auto-repeat is release and press.
         self.bite() if self.cutting else self.lift()
 
     def _own_shaver(self) -> Shaver:

@@ -2,9 +2,12 @@
 
 from typing import Any
 
+from saakscope.endoscopy.optics import ANGLES
 from saakscope.endoscopy.proximity import DEFAULT_MARGIN_MM
 from saakscope.endoscopy.shaver import DIAMETER_MM
-from SaakScopeLib.state import NodeRef, State, Value
+from SaakScopeLib.state import Choice, NodeRef, State, Value
+
+RIDE, IN_HAND = "ride", "in hand"
 
 
 class EndoscopyState(State):
@@ -26,8 +29,8 @@ class EndoscopyState(State):
     tracker = NodeRef()
     """A transform that drives the scope."""
 
-    lens = Value(0)
-    """An index into `saakscope.endoscopy.optics.ANGLES`."""
+    lens = Choice(ANGLES)
+    """Degrees off the shaft."""
     rotation = Value(0.0)
     field_of_view = Value(90.0)
     round_image = Value(True)
@@ -39,8 +42,7 @@ class EndoscopyState(State):
     overview_bone = Value(False)
     show_trace = Value(True)
 
-    wall_format = Value(0)
-    """An index into `export.WALL_FORMATS`."""
+    wall_format = Choice(("stl", "obj", "gltf", "glb"))
     export_face = Value(False)
 
     # Made by the module.
@@ -55,8 +57,7 @@ class EndoscopyState(State):
     profile_table = NodeRef()
     marker_table = NodeRef()
 
-    headset_mode = Value(0)
-    """`headset.logic.RIDE` or `IN_HAND`."""
+    headset_mode = Choice((RIDE, IN_HAND))
     left_handed = Value(False)
     shaver_diameter = Value(DIAMETER_MM)
     shaving: Value[dict[str, Any]] = Value({})

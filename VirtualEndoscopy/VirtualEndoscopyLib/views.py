@@ -6,12 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import slicer
-from slicer.i18n import tr as _
 
 from saakscope.endoscopy.glints import update_glints
 from saakscope.endoscopy.look import Eyepiece
-from saakscope.endoscopy.proximity import WITHIN_MARGIN
-from saakscope.endoscopy.scope import unit
+from saakscope.geometry import unit
 from SaakScopeLib.events import Event, Observers
 from SaakScopeLib.views import use_layout
 from VirtualEndoscopyLib import layout
@@ -31,8 +29,6 @@ def _three_d_view(tag: str) -> Any:
 
 
 class Views(Part):
-    slice_names = tuple(layout.SLICES)
-
     def __init__(self, logic: VirtualEndoscopyLogic) -> None:
         super().__init__(logic)
         self.attached = Event()
@@ -116,9 +112,7 @@ class Views(Part):
 
     def _caption(self) -> None:
         if self._eyepiece:
-            near = self.logic.readings.proximity
-            text = near.text.replace("; ", "\n") if near else _("Not assessed here")
-            self._eyepiece.caption(text, near is not None and near.state == WITHIN_MARGIN)
+            self._eyepiece.caption(self.logic.readings.caption, self.logic.readings.within_margin)
             self._render()
 
     def _frame_overview(self, centre: Any) -> None:

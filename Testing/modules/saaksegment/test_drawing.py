@@ -35,6 +35,8 @@ def test_a_preset_opens_the_editor_on_an_oblique_volumes_own_plane(app, panel, b
     oblique = Volume(balls.image.voxels, rigid_matrix((25, 10, -20), 7) @ balls.image.affine)
     app.choose(panel.ui.imageSelector, image := nodes.volume_to_node(oblique, "oblique"))
     start(app, panel, "Nasal airway", "coronal")
+    app.paint(balls.drawn((20,), 1).labels.voxels > 0, "nasopharynx")
+    app.click(panel.guide.next)
     assert app.module == "SegmentEditor"
     assert app.editor.sourceVolumeNode() is image
     segments = nodes.describe_segments(app.editor.segmentationNode())
@@ -42,10 +44,10 @@ def test_a_preset_opens_the_editor_on_an_oblique_volumes_own_plane(app, panel, b
     assert "360955006^Nasopharynx" in segments[-1].tags["TerminologyEntry"]
     to_ras = slicer.util.arrayFromVTKMatrix(app.view("Green").node.GetSliceToRAS())
     in_view = oblique.to_index(to_ras[:3, 3] + 10 * to_ras[:3, :2].T)
-    np.testing.assert_allclose(in_view[:, 1], 6, atol=1e-3)
+    np.testing.assert_allclose(in_view[:, 1], 9, atol=1e-3)
     app.open("SaakSegment")
     assert app.rows(panel.slices.ui.slicesTable) == [
-        [f"coronal slice {i}", "to draw"] for i in (6, 20, 32)
+        [f"coronal slice {i}", "drawn" if i == 20 else "to draw"] for i in (9, 20, 31)
     ]
 
 

@@ -1,5 +1,6 @@
 """What a user who has not read the manual relies on."""
 
+import numpy as np
 import pytest
 import slicer
 
@@ -41,6 +42,33 @@ def test_a_scan_is_drafted_checked_and_segmented_without_leaving_the_editor(app,
     assert not result.GetDisplayNode().GetVisibility2D()
     app.click(guide.back)
     assert result.GetDisplayNode().GetVisibility2D()
+
+
+def test_a_small_organ_is_begun_where_the_user_looks_and_the_slices_lie_in_it(app, panel, balls):
+    views.jump_to(balls.image.to_world((24.3, 8, 8)))
+    app.view("Red").node.SetFieldOfView(20, 20, 1)
+    app.choose(panel.slices.ui.presetBox, "My own segments")
+    start(app, panel)
+    assert axial_index(app, balls) == pytest.approx(24)
+    assert app.view("Red").node.GetFieldOfView()[0] == 20
+    assert "paint that axial slice" in panel.guide.note.text
+    app.click(panel.guide.next)
+    assert app.take_message().startswith("Paint one slice first")
+
+    organ = np.zeros(balls.truth.shape, bool)
+    organ[24, 2:15, 2:15] = True  # 13 mm wide, so from slice 20 to 28 at 1.5 mm.
+    app.paint(organ, "Segment_1")
+    app.click(panel.guide.next)
+    assert [row.plane.index for row in panel.logic.drawing.rows()] == [21, 24, 27]
+    assert axial_index(app, balls) == pytest.approx(21)
+    assert panel.guide.note.text.startswith("Axial slice 21 (1 of 3)")
+
+
+def test_a_scripts_drawing_stays_when_it_sets_the_volume(drawn, balls):
+    state = drawn.logic.state
+    drawing, state.image = state.drawing, nodes.volume_to_node(balls.image, "other")
+    assert drawn.ui.imageSelector.currentNode() is state.image
+    assert state.drawing is drawing
 
 
 def test_the_guide_is_there_only_for_our_drawing(app, panel):

@@ -150,6 +150,17 @@ def test_the_result_is_right_in_world_space(app, drawn, balls, case):
     assert state.report["segments"][1]["volume_ml"] == pytest.approx(5.4, rel=0.1)
 
 
+def test_a_large_result_gets_its_surfaces_only_when_asked(app, drawn, balls, monkeypatch, tmp_path):
+    monkeypatch.setattr("SaakSegmentLib.results._SURFACES_UNASKED", 1000)
+    result = segment(app, drawn)
+    assert not result.GetSegmentation().ContainsRepresentation("Closed surface")
+    app.click(drawn.ui.surfacesButton)
+    assert result.GetClosedSurfaceInternalRepresentation("Segment_2").GetNumberOfPolys() > 1000
+    assert not drawn.ui.surfacesButton.visible
+    assert slicer.util.saveNode(result, str(tmp_path / "result.seg.nrrd"), {})
+    assert read_segmentation(tmp_path / "result.seg.nrrd").labels.same_grid(balls.image)
+
+
 def test_a_region_limits_the_result(app, drawn, balls):
     roi = drawn.slices.ui.roiSelector.addNode()
     roi.SetCenter(*balls.image.to_world((16, 20, 12)))
@@ -174,6 +185,8 @@ def test_a_saved_model_segments_another_scan_into_a_new_node(app, drawn, balls, 
     labels = balls.labels_of(drawn.logic.state.result)
     assert dice(labels == 40, np.roll(balls.truth, 5, axis=2) == 40) > 0.9
     assert dice(balls.labels_of(first) == 40, balls.truth == 40) > 0.9
+    assert drawn.slices.ui.segmentButton.text == "Segment"
+    assert not drawn.slices.ui.nextButton.visible
 
 
 def test_a_file_that_is_no_model_is_named_beside_the_button(app, panel, balls, tmp_path):

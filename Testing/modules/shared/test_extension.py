@@ -46,7 +46,7 @@ endfunction()
 OPEN_EVERY_PANEL = """
 import sys
 from pathlib import Path
-for name in "charset_normalizer h5py imageio_ffmpeg jinja2 joblib matplotlib nibabel skimage \
+for name in "bs4 h5py imageio_ffmpeg jinja2 joblib matplotlib nibabel skimage \
 sklearn threadpoolctl".split():
     sys.modules[name] = None
 from host import application, faults, user

@@ -161,7 +161,7 @@ def test_a_killed_job_says_so(app, panel, command):
     command("os.kill(os.getpid(), 9)")
     panel.logic.start_job(lambda folder: [], print)
     app.wait_for_job(panel)
-    assert "ended unexpectedly" in app.take_message()
+    assert app.take_message() == "The job ended unexpectedly. It may have run out of memory."
 
 
 def test_a_job_that_cannot_start_leaves_nothing(panel, monkeypatch):

@@ -142,6 +142,29 @@ def test_keys_and_mouse_fly_and_the_wall_stops_the_tip(app, flown, ui, scope, he
     assert scope.pose.position == pytest.approx(flown.logic.route.points[0])
 
 
+def test_a_held_key_bookmarks_or_plays_only_once(app, flown, scope):
+    view = app.view("Endoscope")
+    for key in ("B", "Space"):
+        view.key_down(key)
+        for _ in range(3):
+            view.repeat(key)
+        view.key_up(key)
+    assert len(flown.logic.notes.plan.bookmarks) == 1
+    assert scope.playing
+    view.press("Space")
+    view.press("B")
+    assert len(flown.logic.notes.plan.bookmarks) == 2
+    assert not scope.playing
+
+
+def test_a_number_that_is_still_being_typed_counts_at_the_next_click(app, flown, ui):
+    ui.speedBox.selectAll()
+    app.press("7", ui.speedBox)
+    assert flown.logic.state.speed == 5
+    app.click(ui.playButton)
+    assert flown.logic.state.speed == 7
+
+
 def test_the_lens_turns_the_camera_off_the_shaft(app, flown, scope):
     optics = flown.section(OpticsSection).ui
     assert not optics.rotationSlider.enabled

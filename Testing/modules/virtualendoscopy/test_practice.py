@@ -79,7 +79,7 @@ def test_keys_lens_shaver_and_margin_are_recorded(app, flown, head, ui, fly):
         app.view("Endoscope").key_down("d")
         logic.controls._fly(0.3)
         app.view("Endoscope").key_up("d")
-    logic.state.lens = 1
+    logic.state.lens = 30
     fly(1, lambda t: logic.rehearsal.switch(t < 0.5))
     app.click(ui.runButton)
     metrics = shown(app, ui)

@@ -22,7 +22,7 @@ def test_the_manuals_script_runs(app):
 
 def test_a_saved_scene_opens_where_it_was_left(app, flown, tmp_path):
     logic = flown.logic
-    logic.state.lens, logic.state.overview_bone = 2, True
+    logic.state.lens, logic.state.overview_bone = 45, True
     for distance in (28, 29, 30):
         logic.scope.seek(distance)
     logic.notes.add_bookmark("turbinate", 'à gauche\n<swollen> & "pale" 100%')

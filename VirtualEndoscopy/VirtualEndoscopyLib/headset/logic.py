@@ -10,18 +10,16 @@ from slicer.i18n import tr as _
 from saakscope.endoscopy.scope import Pose
 from saakscope.errors import InputError
 from saakscope.volume import Array
+from VirtualEndoscopyLib.clocks import timer
 from VirtualEndoscopyLib.headset.buttons import Action, Buttons
 from VirtualEndoscopyLib.headset.link import Link, missing_extension
 from VirtualEndoscopyLib.headset.modes import Holding, Riding
 from VirtualEndoscopyLib.headset.stage import Stage
 from VirtualEndoscopyLib.part import Part
-from VirtualEndoscopyLib.pilot import timer
+from VirtualEndoscopyLib.state import IN_HAND
 
 if TYPE_CHECKING:
     from VirtualEndoscopyLib.logic import VirtualEndoscopyLogic
-
-RIDE, IN_HAND = 0, 1
-"""The values of ``state.headset_mode``."""
 
 _PICTURE_MS = 33
 _WATCH_MS = 1500
@@ -208,10 +206,9 @@ class Headset(Part):
             self._link.keep_scene_out()
 
     def _update_monitor(self) -> None:
-        pose, near = self.logic.scope.pose, self.logic.readings.proximity
+        pose, reading = self.logic.scope.pose, self.logic.readings.caption
         if self._stage and pose:
             notice, until = self._notice
-            reading = near.text.replace("; ", "\n") if near else _("Not assessed here")
             self._stage.monitor.show_tip(pose.position)
             self._stage.monitor.say(f"{notice}\n{reading}" if time.monotonic() < until else reading)
 

@@ -38,9 +38,9 @@ class Riding:
             self._ride.heading = ride.heading_of(scope.pose.forward)
         self._last = scope.pose.position
         self._ride.steer(scope.pose.forward, seconds)
-        clearance, profile = self._logic.readings.clearance or 0.0, self._logic.profile
-        if scope.on_route and profile:  # The reading lags behind by several frames.
-            clearance = float(np.interp(scope.distance, profile.distance, profile.clearance))
+        readings = self._logic.readings
+        if (clearance := readings.clearance_on_route()) is None:
+            clearance = readings.clearance or 0.0
         return self._ride.placement(head, self._last, clearance)
 
 

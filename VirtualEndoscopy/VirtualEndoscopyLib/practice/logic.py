@@ -16,8 +16,8 @@ from SaakScopeLib.events import Event
 from SaakScopeLib.nodes import points_from_node, points_to_node
 from SaakScopeLib.views import place_points
 from SaakScopeLib.widgets import showing_errors
+from VirtualEndoscopyLib.clocks import FRAME_MS, timer
 from VirtualEndoscopyLib.part import Part
-from VirtualEndoscopyLib.pilot import FRAME_MS, timer
 from VirtualEndoscopyLib.practice import logbook
 from VirtualEndoscopyLib.practice.recording import Recording, plan_task
 from VirtualEndoscopyLib.practice.replay import Replay

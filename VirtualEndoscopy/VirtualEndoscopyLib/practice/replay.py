@@ -12,8 +12,8 @@ from saakscope.endoscopy.scope import Pose
 from saakscope.errors import InputError
 from saakscope.files.paths import PathLike
 from saakscope.files.runs import Track, read_run
+from VirtualEndoscopyLib.clocks import FrameClock
 from VirtualEndoscopyLib.part import Part
-from VirtualEndoscopyLib.pilot import FrameClock
 from VirtualEndoscopyLib.practice.recording import TOOL
 
 if TYPE_CHECKING:

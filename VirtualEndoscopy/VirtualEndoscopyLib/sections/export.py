@@ -4,9 +4,8 @@ import qt
 import slicer
 from slicer.i18n import tr as _
 
-from SaakScopeLib.widgets import ask_folder
+from SaakScopeLib.widgets import ask_folder, show_text
 from VirtualEndoscopyLib.section import Section
-from VirtualEndoscopyLib.sections.notes import show_text
 
 
 class ExportSection(Section):

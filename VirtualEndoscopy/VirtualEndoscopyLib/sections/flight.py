@@ -3,10 +3,9 @@
 from slicer.i18n import tr as _
 
 from saakscope.endoscopy.measures import MAX_CLEARANCE_MM
-from saakscope.endoscopy.proximity import WITHIN_MARGIN
 from saakscope.endoscopy.reach import SCOPE_DIAMETERS
+from SaakScopeLib.widgets import ALARM, banner
 from VirtualEndoscopyLib.section import Section
-from VirtualEndoscopyLib.sections.route import banner
 
 _NOTHING = "\N{EN DASH}"
 
@@ -67,9 +66,9 @@ class FlightSection(Section):
             ui.positionSlider.blockSignals(False)
         near = readings.proximity
         self._write("proximityLabel", near.text if near else _("not assessed"))
-        if (warning := near is not None and near.state == WITHIN_MARGIN) != self._warning:
+        if (warning := readings.within_margin) != self._warning:
             self._warning = warning
-            ui.proximityLabel.styleSheet = banner("#b71c1c") if warning else ""
+            ui.proximityLabel.styleSheet = banner(ALARM) if warning else ""
         self._write("clearanceLabel", self._clearance_text())
         self._write("reachLabel", self._reach_text())
 

@@ -5,8 +5,9 @@ from contextlib import suppress
 from slicer.i18n import tr as _
 
 from saakscope.errors import InputError
-from VirtualEndoscopyLib.headset.logic import IN_HAND
+from SaakScopeLib.widgets import show_lines
 from VirtualEndoscopyLib.section import Section
+from VirtualEndoscopyLib.state import IN_HAND
 
 
 class HeadsetSection(Section):
@@ -23,8 +24,7 @@ class HeadsetSection(Section):
         self.panel.require(ui.startButton, ui.statusLabel, missing)
         ui.startButton.text = _("Leave VR") if headset.running else _("Start VR")
         ui.startButton.enabled = headset.running or ui.startButton.enabled
-        ui.statusLabel.text = missing or headset.status
-        ui.statusLabel.visible = bool(ui.statusLabel.text)
+        show_lines(ui.statusLabel, [missing or headset.status])
         ui.homeButton.enabled = headset.running
         ui.leftHandBox.enabled = self.logic.state.headset_mode == IN_HAND
 

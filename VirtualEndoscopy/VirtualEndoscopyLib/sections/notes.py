@@ -6,13 +6,8 @@ import qt
 from slicer.i18n import tr as _
 
 from saakscope.endoscopy.plan import CLOSE_ITEMS, FINDINGS, SIDES
+from SaakScopeLib.widgets import show_text
 from VirtualEndoscopyLib.section import Section
-
-
-def show_text(edit: Any, text: str) -> None:
-    """Rewriting an equal text would move the cursor of someone typing."""
-    if edit.text != text:
-        edit.text = text
 
 
 class BookmarkSection(Section):

@@ -7,11 +7,10 @@ from slicer.i18n import tr as _
 from saakscope.errors import InputError
 from saakscope.files.tables import column_key
 from saakscope.skill.metrics import TIME, TITLES, metrics_table
-from SaakScopeLib.widgets import ask_folder, ask_open_path, fill_table
+from SaakScopeLib.widgets import ask_folder, ask_open_path, fill_table, show_text
 from VirtualEndoscopyLib.practice.chart import progress_chart
 from VirtualEndoscopyLib.practice.logbook import Result
 from VirtualEndoscopyLib.section import Section
-from VirtualEndoscopyLib.sections.notes import show_text
 
 _SCORE = "score"
 _EFFECTS_SHOWN = 3

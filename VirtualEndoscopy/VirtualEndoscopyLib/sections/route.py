@@ -5,19 +5,10 @@ from typing import Any
 
 from saakscope.endoscopy.route import BLOCKED, OPEN, UNCERTAIN
 from SaakScopeLib.install import ensure_packages
-from SaakScopeLib.widgets import show_lines, showing_errors
+from SaakScopeLib.widgets import ALARM, banner, sentence, show_lines, showing_errors
 from VirtualEndoscopyLib.section import Section
 
-_BANNERS = {OPEN: "#2a6fb8", UNCERTAIN: "#9a6a00", BLOCKED: "#b71c1c"}
-
-
-def banner(colour: str) -> str:
-    """The style sheet of a label that must catch the eye, in a light or a dark theme."""
-    return f"color: white; background: {colour}; padding: 4px; font-weight: bold"
-
-
-def _sentence(text: str) -> str:
-    return f"{text[:1].upper()}{text[1:]}."
+_BANNERS = {OPEN: "#2a6fb8", UNCERTAIN: "#9a6a00", BLOCKED: ALARM}
 
 
 class RouteSection(Section):
@@ -52,7 +43,7 @@ class RouteSection(Section):
         ui.statusLabel.visible = route is not None
         ui.statusLabel.text = route.summary if route else ""
         ui.statusLabel.styleSheet = banner(_BANNERS[route.status]) if route else ""
-        warnings = [_sentence(text) for text in logic.anatomy.warnings] if logic.anatomy else []
+        warnings = [sentence(text) for text in logic.anatomy.warnings] if logic.anatomy else []
         if logic.anatomy and logic.outdated and idle:
             warnings.insert(0, logic.export.missing())
         show_lines(ui.warningLabel, filter(None, [*warnings, logic.notes.problem]))
@@ -61,7 +52,7 @@ class RouteSection(Section):
             self._listed = route
             ui.stretchList.clear()
             for stretch in route.stretches if route else ():
-                ui.stretchList.addItem(_sentence(stretch.text))
+                ui.stretchList.addItem(sentence(stretch.text))
 
     def _plan_if_ready(self) -> None:
         if not self.logic.missing_for_route():
