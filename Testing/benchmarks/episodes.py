@@ -1,17 +1,17 @@
 """Drawings with a known truth, on which the few-slice engine's networks are fitted and tried."""
 
 import numpy as np
-from scipy import ndimage
-from skimage.segmentation import watershed
 
 from benchmarks import protocol
-from benchmarks.generated import Canvas, generate_case
+from benchmarks.derived import crowded_case, cut_from_ct, implanted
+from benchmarks.drawings import drawn_on, random_planes, scribbled, stroked
+from benchmarks.generated import generate_case
+from benchmarks.microscopy import generate_stack
 from saakscope.files.images import read_image
 from saakscope.segment.drawing import UNKNOWN
 from saakscope.segment.planes import Plane
 from saakscope.segment.slices.placed import Rounds, set_scene
 from saakscope.segment.slices.scene import NODE_BUDGET
-from saakscope.volume import Volume, bounding_box
 
 
 class Episode:
@@ -22,6 +22,14 @@ class Episode:
         numbers = [int(n) for n in np.unique(classes[(classes > 0) & (classes != UNKNOWN)])]
         box, scene = set_scene(image, classes, planes, numbers, budget)
         self.rounds = Rounds(scene)
+        # Hundreds of episodes must fit in memory together.
+        vars(scene).pop("tracks")
+        for cues in (structure.cues for structure in self.rounds.structures):
+            cues |= {
+                name: np.clip(cue, -1e4, 1e4).astype(np.float16)
+                for name, cue in cues.items()
+                if cue.ndim
+            }
         self.truth = truth[box].copy()
         self.sizes = np.bincount(truth[classes == UNKNOWN], minlength=truth.max() + 1)
 
@@ -34,54 +42,9 @@ class Episode:
         return float(np.mean((2 * both / np.maximum(either, 1))[1:][self.sizes[1:] > 0]))
 
 
-def drawn_on(truth, planes):
-    classes = np.full(truth.shape, UNKNOWN, np.uint8)
-    for plane in planes:
-        plane.of(classes)[...] = plane.of(truth)
-    return classes
-
-
 def protocol_episode(group, image, truth, axis, count):
     planes = [Plane(axis, index) for index in protocol.drawn_slices(truth, axis, count)]
     return Episode(group, image, truth, drawn_on(truth, planes), planes)
-
-
-def random_planes(truth, random):
-    """Slices as people choose them: evenly, roughly, end to end, bunched, or on several axes."""
-    axis, count = int(random.integers(3)), int(random.choice([3, 3, 3, 4, 5, 6, 6, 7, 9, 9]))
-    first, last = protocol.labelled_range(truth, axis)
-    count = min(count, max((last - first) * 2 // 3, 2))
-    manner = random.choice(
-        ["even", "rough", "ends", "few", "axes"], p=[0.62, 0.14, 0.08, 0.08, 0.08]
-    )
-    if manner == "axes":
-        return [
-            Plane(other, index)
-            for other in sorted(random.permutation(3)[: random.integers(2, 4)].tolist())
-            for index in protocol.drawn_slices(truth, other, random.integers(1, 4))
-        ]
-    shares = {
-        "even": (np.arange(count) + 0.5) / count,
-        "rough": (np.arange(count) + random.uniform(0.1, 0.9, count)) / count,
-        "ends": np.linspace(0.02, 0.98, count),
-        "few": random.uniform(0.25, 0.75, random.integers(1, 4)),
-    }[manner]
-    return [
-        Plane(axis, int(index)) for index in np.unique(np.round(first + shares * (last - first)))
-    ]
-
-
-def scribbled(truth, planes, random):
-    """Strokes that keep clear of the outlines, within and around the structures."""
-    classes = np.full(truth.shape, UNKNOWN, np.uint8)
-    for plane in planes:
-        labels = plane.of(truth)
-        clear = ndimage.minimum_filter(labels, 3) == ndimage.maximum_filter(labels, 3)
-        near = ndimage.distance_transform_edt(labels == 0) < random.uniform(6, 25)
-        waves = ndimage.gaussian_filter(random.normal(size=labels.shape), 3)
-        strokes = clear & near & (np.abs(waves) < 0.45 * waves.std())
-        plane.of(classes)[strokes] = labels[strokes]
-    return classes
 
 
 def random_episode(group, image, truth, random, budget=NODE_BUDGET):
@@ -94,27 +57,6 @@ def random_episode(group, image, truth, random, budget=NODE_BUDGET):
             classes, planes = scribbled(truth, planes, random), []
         if len(np.unique(classes)) > 2 and (classes == 0).any():
             return Episode(group, image, truth, classes, planes, budget)
-
-
-def stroked(truth, random):
-    """A few straight strokes through each structure and past it, on one to three slices."""
-    classes = np.full(truth.shape, UNKNOWN, np.uint8)
-    for number in range(1, truth.max() + 1):
-        inside = np.argwhere(truth == number)
-        for point in random.choice(inside, random.integers(1, 4)) if len(inside) else ():
-            axis = random.integers(3)
-            plane = Plane(axis, point[axis])
-            labels, middle = plane.of(truth), np.delete(point, axis)
-            clear = ndimage.minimum_filter(labels, 3) == ndimage.maximum_filter(labels, 3)
-            clear |= (labels > 0) & ~(clear & (labels == number)).any()
-            offsets = np.moveaxis(np.indices(labels.shape), 0, -1) - middle
-            size = np.sqrt(np.count_nonzero(labels == number)) + 4
-            near = np.linalg.norm(offsets, axis=-1) < size * random.uniform(1, 2.5)
-            for shift in (0, *random.uniform(-size, size, random.integers(1, 4))):
-                angle = random.uniform(0, np.pi)
-                line = np.abs(offsets @ (np.cos(angle), np.sin(angle)) - shift) < 1
-                plane.of(classes)[line & clear & near] = labels[line & clear & near]
-    return classes
 
 
 def stroke_episode(group, image, truth, random):
@@ -135,77 +77,16 @@ def stroke_episodes(data):
     return [stroke_episode("strokes", *case, random) for case in cases]
 
 
-def cut_from_ct(ct, random):
-    """A connected piece of air or bone, by threshold, from a random part of a CT."""
-    while True:
-        steps = random.choice([1, 2]) * np.array([1, 2, 2])
-        corner = random.integers([20, 60, 130], np.array(ct.shape) - 64 * steps - [20, 80, 90])
-        part = ct.crop(tuple(map(slice, corner, corner + 64 * steps, steps)))
-        voxels = part.voxels.astype(np.float32)
-        calm = ndimage.gaussian_filter(voxels, 0.6)
-        tissue = calm < random.uniform(-600, -300) if random.random() < 0.6 else calm > 200
-        pieces, count = ndimage.label(ndimage.binary_opening(tissue))
-        middle = np.bincount(pieces[16:48, 16:48, 16:48].ravel(), minlength=count + 1)
-        sizes = np.bincount(pieces.ravel())
-        whole = np.flatnonzero((middle > 0.4 * sizes) & (sizes > 1000) & (sizes < 40_000))
-        if whole.size:
-            piece = pieces == random.choice(whole)
-            truth = tissue & ndimage.binary_dilation(piece, iterations=2)
-            if min(side.stop - side.start for side in bounding_box(truth)) >= 8:
-                return part.with_voxels(voxels), truth.astype(np.uint8)
-
-
-def shared_out(image, material, random):
-    """Labels that divide one look-alike material among several structures, at its necks."""
-    count = random.integers(3, 8)
-    depth = ndimage.distance_transform_edt(material, image.spacing)
-    seeds = np.zeros(material.shape, int)
-    chosen = random.choice(material.size, count, False, depth.ravel() ** 2 / np.sum(depth**2))
-    seeds.flat[chosen] = np.arange(1, count + 1)
-    parts = watershed(
-        -depth / depth.max(), seeds, mask=material, compactness=random.uniform(0, 0.03)
-    )
-    parts[material & (parts == 0)] = count + 1
-    kept = random.random(count + 2) < random.choice([1, 1, 0.6])
-    kept &= np.bincount(parts.ravel(), minlength=count + 2) > 150
-    kept[[0, np.bincount(parts[material]).argmax()]] = False, True
-    return (np.cumsum(kept) * kept)[parts].astype(np.uint8)
-
-
-def crowded_case(ct, random):
-    """Bone or air of a coarse CT, or a generated foam, shared out among structures."""
-    if random.random() < 0.3:
-        canvas = Canvas(random, random.integers(50, 75))
-        field = canvas.noise(random.uniform(3, 6))
-        material = (
-            field > random.uniform(0.9, 1.5) if random.random() < 0.6 else abs(field - 1) < 0.2
-        )
-        voxels = ndimage.gaussian_filter(1.0 * material, 0.6) + 0.1 * canvas.noise(3)
-        image = Volume.from_spacing(
-            voxels + random.uniform(0.03, 0.2) * canvas.noise(0.4), canvas.spacing
-        )
-        return image, shared_out(image, material, random)
-    while True:
-        steps = np.array([random.choice([2, 3, 5]), *[random.choice([3, 4, 5])] * 2])
-        sides = np.minimum(72 * steps, [250, 330, 330])
-        corner = random.integers([20, 30, 80], np.array(ct.shape) - sides - [20, 80, 80])
-        image = ct.crop(tuple(map(slice, corner, corner + sides, steps)))
-        material = (
-            image.voxels > random.uniform(150, 350)
-            if random.random() < 0.75
-            else image.voxels < -500
-        )
-        if 0.01 < material.mean() < 0.4:
-            voxels = random.normal(image.voxels, random.uniform(10, 90))
-            return image.with_voxels(voxels), shared_out(image, material, random)
-
-
 def fitting_episodes(data, share=1.0):
     """Recipes for the episodes that the networks learn from, each a function of no arguments.
 
     Glioma is never used, nor are the mandible and hippocampus cases that the benchmark scores.
     """
     ct = read_image(data / "head-ct" / "dicom")
+    hosts = [
+        ct.with_voxels(np.clip(ct.voxels, -150, 250)),
+        *map(read_image, sorted((data / "resect").glob("Case24-*.nii.gz"))),
+    ]
 
     def real(name, seed):
         random = np.random.default_rng([seed, len(name)])
@@ -220,7 +101,8 @@ def fitting_episodes(data, share=1.0):
             truth = np.array(merges[seed % len(merges)], np.uint8)[truth]
         if name == "hippocampus" and seed % 4 == 3:
             truth = np.minimum(truth, 1)
-        return random_episode(name, image, truth, random)
+        coarse = name != "nasal" and seed % 5 == 4
+        return random_episode(name, image, truth, random, 25_000 if coarse else NODE_BUDGET)
 
     def generated(seed):
         random = np.random.default_rng([seed, 1])
@@ -238,11 +120,29 @@ def fitting_episodes(data, share=1.0):
         random = np.random.default_rng([seed, 3])
         return random_episode("crowded", *crowded_case(ct, random), random)
 
+    def implant(seed):
+        random = np.random.default_rng([seed, 4])
+        return random_episode("implanted", *implanted(hosts[seed % len(hosts)], random), random)
+
+    def stack(seed):
+        random = np.random.default_rng([seed, 6])
+        budget = random.choice([NODE_BUDGET, NODE_BUDGET, 50_000])
+        return random_episode("microscopy", *generate_stack(seed), random, budget)
+
+    def invisible(seed):
+        random = np.random.default_rng([seed, 7])
+        image, truth = generate_case(500 + seed, random.choice(["organ", "lesion", "pair"]))
+        noise = random.standard_normal(image.shape, np.float32) * (seed % 3 > 0)
+        return random_episode("generated", image.with_voxels(noise), truth, random)
+
     makers = [
         (lambda seed: real("nasal", seed), 24),
-        (lambda seed: real("mandible", seed), 84),
-        (lambda seed: real("hippocampus", seed), 85),
-        (generated, 200),
+        (lambda seed: real("mandible", seed), 110),
+        (lambda seed: real("hippocampus", seed), 110),
+        (generated, 160),
+        (implant, 50),
+        (stack, 50),
+        (invisible, 18),
         (cut, 20),
         (crowded, 60),
     ]

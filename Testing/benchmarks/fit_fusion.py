@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.descent import fit_layers
 from benchmarks.episodes import fitting_episodes, stroke_episodes
 from saakscope.segment.drawing import UNKNOWN
 from saakscope.segment.slices.fusion import (
@@ -14,15 +15,12 @@ from saakscope.segment.slices.fusion import (
     cue_table,
     save_networks,
 )
-from saakscope.segment.slices.perceptron import fit_layers
 
 ROUNDS = 3
 ROWS_PER_EPISODE = 3000
-NETWORK = {"hidden_layer_sizes": (64, 24), "alpha": 0.05, "batch_size": 1024}
-PASSES = [
-    NETWORK | {"learning_rate_init": rate, "max_iter": epochs}
-    for rate, epochs in ((3e-3, 4), (1e-3, 3), (2e-4, 1))
-]
+ON_THE_LATTICE = (128, 48), 24_000
+AT_FULL_RESOLUTION = (64, 24), 9000
+"""Hidden layers, and steps of descent on all the examples."""
 
 
 def sample(cues, truth, open_rows, size, count, random):
@@ -62,37 +60,38 @@ def detail_rows(episode, random):
         yield picked, truth, weights / np.sqrt(len(scene.structures))
 
 
-def fit_network(samples, without=()):
+def fit_network(samples, hidden, steps, without, seed):
     names = sorted({name for cues, _, _ in samples for name in cues})
     names = tuple(name for name in names if not any(part in name for part in without))
-    table = np.hstack([cue_table(cues, names, len(truth)) for cues, truth, _ in samples])
+    rows = np.vstack([cue_table(cues, names, len(truth)).T.copy() for cues, truth, _ in samples])
     truth = np.concatenate([truth for _, truth, _ in samples])
     # A hopeless episode shouldn't outweigh many ordinary ones.
-    weights = np.concatenate([w / np.sqrt(w.sum() + 1e-9) for _, _, w in samples]).astype(
-        np.float32
-    )
-    layers = fit_layers(table, truth, PASSES, 0.3, sample_weight=weights / weights.mean())
-    return Network(names, layers)
+    weights = np.concatenate([w / np.sqrt(w.sum() + 1e-9) for _, _, w in samples])
+    return Network(names, fit_layers(rows, truth, weights, hidden, steps, seed))
 
 
-def fit_networks(episodes, without=(), rounds=ROUNDS):
+def fit_networks(episodes, without=(), rounds=ROUNDS, effort=1.0, seed=0):
     """Fit each round on the results of the one before, leaving out cues named like `without`."""
-    random = np.random.default_rng(0)
+    random = np.random.default_rng(seed)
+
+    def fit(rows_of, hidden, steps):
+        samples = [rows for episode in episodes for rows in rows_of(episode, random)]
+        return fit_network(samples, hidden, round(effort * steps), without, seed)
+
     for episode in episodes:
         episode.rounds.odds = []
     networks = []
     for _ in range(rounds):
-        samples = [rows for episode in episodes for rows in lattice_rows(episode, random)]
-        networks.append(fit_network(samples, without))
+        networks.append(fit(lattice_rows, *ON_THE_LATTICE))
         for episode in episodes:
             episode.rounds.advance(networks[-1])
-    samples = [rows for episode in episodes for rows in detail_rows(episode, random)]
-    return [*networks, fit_network(samples, without)]
+    return [*networks, fit(detail_rows, *AT_FULL_RESOLUTION)]
 
 
 def fit_for_scribbles(data):
     # Strokes say nothing of extent, so where they happen to lie must not count.
-    return fit_networks(stroke_episodes(data), ("placed", "held out"), rounds=2)
+    without = ("placed", "surroundings", "trust", "drawn")
+    return fit_networks(stroke_episodes(data), without, rounds=2, effort=0.15)
 
 
 if __name__ == "__main__":

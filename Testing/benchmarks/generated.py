@@ -55,6 +55,13 @@ class Canvas:
             )
         return depth
 
+    def pockets(self, depth):
+        """Patches well inside a shape, as cysts or necrosis are; in most shapes, none."""
+        chosen = (self.noise(self.random.uniform(2.5, 6)) > self.random.uniform(0.3, 1.5)) & (
+            depth > 1.5
+        )
+        return smooth(chosen, 1 / self.spacing) * (self.random.random() < 0.4)
+
     def nuclei(self, radius):
         count = int(self.side**3 / radius**3 * self.random.uniform(0.015, 0.05))
         empty = np.ones(self.shape, bool)
@@ -87,6 +94,8 @@ def generate_case(seed, kind=None, side=None):
     inside = 1 + uniform(0, 0.3) * canvas.noise(uniform(2, 8))
     if random.random() < 0.35:
         inside += uniform(-1.2, 1) * (depth + canvas.noise(3) > uniform(2, 6))
+    if kind in ("organ", "lesion"):
+        inside -= uniform(0.5, 1.8) * canvas.pockets(depth)
     softness = uniform(0.3, 1.8 if kind == "lesion" else 0.6) * np.exp(0.4 * canvas.noise(8))
     image += (inside - image) * (1 + np.tanh(depth / softness)) / 2
     image = smooth(image, uniform(0.3, 0.9) / canvas.spacing)

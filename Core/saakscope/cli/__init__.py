@@ -5,6 +5,8 @@ engine only inside the function that does the work, so that ``--help`` answers a
 """
 
 import argparse
+import atexit
+import gc
 import importlib
 import io
 import json
@@ -52,6 +54,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="replace")  # A pipe's code page may lack a name's letters.
     # Our threads make many short numpy calls, and would wait 5 ms for the GIL after each.
     sys.setswitchinterval(2e-4)
+    # Loading libraries makes objects by the hundred thousand, and hardly any garbage.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     args = build_parser().parse_args(argv)
     try:
         with (

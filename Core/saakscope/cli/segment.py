@@ -102,6 +102,7 @@ def _from_drawing(args: argparse.Namespace, progress: Progress) -> Outcome:
     from saakscope.files.atomic import together
     from saakscope.files.images import read_image, write_image
     from saakscope.files.segmentations import read_segmentation, write_segmentation
+    from saakscope.parallel import importing_meanwhile
     from saakscope.segment.drawing import find_drawing
     from saakscope.segment.planes import format_planes, parse_planes
     from saakscope.segment.slices.engine import segment_drawing
@@ -110,8 +111,9 @@ def _from_drawing(args: argparse.Namespace, progress: Progress) -> Outcome:
     with blaming(args.image):
         box = _region(image, args.roi)
         planes = parse_planes(image, args.slices) if args.slices else None
-    with blaming(args.labels):
-        drawing = find_drawing(image, read_segmentation(args.labels), planes)
+    drawn = read_segmentation(args.labels)
+    with blaming(args.labels), importing_meanwhile("sklearn.ensemble"):
+        drawing = find_drawing(image, drawn, planes)
         result = segment_drawing(image, drawing, box, part(progress, 0.15, 0.9))
     segmentation, warnings = result.segmentation, list(drawing.warnings)
     with together():

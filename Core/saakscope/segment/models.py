@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from saakscope.errors import InputError, blaming
-from saakscope.files.atomic import PathLike
 from saakscope.files.models import ModelFile, read_model
+from saakscope.files.paths import PathLike
 from saakscope.progress import Progress, silent
 from saakscope.segmentation import Segment, Segmentation
 from saakscope.volume import Volume

@@ -19,7 +19,7 @@ from saakscope.volume import Array, Box, Volume
 
 _CUBE = np.array([(0, 0, 0), *(o for o in itertools.product((-1, 0, 1), repeat=3) if any(o))])
 _STAR = _CUBE[np.abs(_CUBE).sum(axis=1) <= 1]
-_CHUNK = 8192
+_CHUNK = 4096
 _SAMPLE_SIDE = 40
 _SAMPLE_POINTS = 20_000
 
@@ -101,8 +101,16 @@ class Saak:
         return np.asarray(sum(offsets.max(axis=0) for offsets in self.offsets(spacing)))
 
     def field(self, image: Volume, box: Box = (slice(None),) * 3) -> SaakField:
-        """Prepare for features at any voxel of a scan, or of its `box`: 70 bytes a voxel."""
+        """Prepare for features at any voxel of a scan, or of its `box`: 45 bytes a voxel."""
         return SaakField(self, image, box)
+
+    def with_energies(self, features: Array) -> Array:
+        """Add the length of each stage's AC responses, which no turn of the scan changes much."""
+        stage_of = [-1]
+        for depth, stage in enumerate(self.stages):
+            stage_of += [-1, *[depth] * (len(stage.kernels) - 1)]
+        members = np.equal.outer(stage_of, range(len(self.stages))).astype(np.float32)
+        return np.vstack([features.T, np.sqrt(members.T @ np.square(features.T))]).T
 
     def invert(self, responses: Array) -> Array:
         """Recover voxel values from the last stage's responses, if all kernels were kept."""
@@ -156,41 +164,38 @@ class SaakField:
         self._inner = tuple(slice(m, -m) for m in margin)
         self._strides = np.array([padded.shape[1] * padded.shape[2], padded.shape[2], 1])
         self._offsets = [offsets @ self._strides for offsets in saak.offsets(image.spacing)]
-        self._inputs = [np.ascontiguousarray(padded).reshape(-1, 1)]
-        planar, unused = self._inputs[0].T, 0
+        self._inputs, unused = [np.ascontiguousarray(padded).reshape(1, -1)], 0
         for stage, offsets in zip(saak.stages[:-1], self._offsets, strict=False):
             unused += offsets.max()
-            planar = _apply_densely(stage.kernels[: stage.passed], planar, offsets, unused)
-            # Stacked channel by channel, as numpy transposes a narrow array slowly.
-            self._inputs.append(np.stack(list(planar), axis=1))
+            kernels = stage.kernels[: stage.passed]
+            self._inputs.append(_apply_densely(kernels, self._inputs[-1], offsets, unused))
 
     def value_and_dc(self) -> tuple[Array, Array]:
         """The first two features of every voxel in the box, which are at hand already."""
-        value, responses = (
-            each.reshape(*self._shape, -1)[self._inner] for each in self._inputs[:2]
-        )
-        return value[..., 0], responses[..., 0]
+        value, dc = (each[0].reshape(self._shape)[self._inner] for each in self._inputs[:2])
+        return value, dc
 
     def places(self, indices: Array) -> Array:
         return np.asarray((indices - self._corner) @ self._strides)
 
     def patches(self, depth: int, places: Array) -> Array:
         """What stage `depth` sees around each place, neighbour by neighbour."""
-        around = self._inputs[depth].take(places[:, None] + self._offsets[depth], axis=0)
-        return around.reshape(len(places), -1)
+        inputs = self._inputs[depth]
+        around = np.add.outer(self._offsets[depth], np.arange(0, inputs.size, inputs.shape[1]))
+        return inputs.take(around.reshape(-1, 1) + places, mode="clip").T
 
     def at(self, indices: Array) -> Array:
         """Features, shape (n, size), of the scan's voxels at `indices`, shape (n, 3)."""
         places = self.places(indices)
         ends = np.cumsum([1, *(len(stage.kernels) for stage in self._stages)])
-        features = np.empty((len(places), ends[-1]), np.float32)
-        features[:, 0] = self._inputs[0][places, 0]
+        features = np.empty((ends[-1], len(places)), np.float32)
+        features[0] = self._inputs[0].take(places)
         for start in range(0, len(places), _CHUNK):
-            rows = slice(start, start + _CHUNK)
+            some = slice(start, start + _CHUNK)
             for depth, stage in enumerate(self._stages):
-                responses = self.patches(depth, places[rows]) @ stage.kernels.T
-                features[rows, ends[depth] : ends[depth + 1]] = responses
-        return features
+                responses = features[ends[depth] : ends[depth + 1], some]
+                np.matmul(stage.kernels, self.patches(depth, places[some]).T, out=responses)
+        return features.T
 
 
 def _learn_kernels(patches: Array) -> Array:
@@ -205,15 +210,14 @@ def _learn_kernels(patches: Array) -> Array:
 
 def _apply_densely(kernels: Array, channels: Array, offsets: Array, unused: int) -> Array:
     """One stage everywhere but in the `unused` ends: DC, then rectified AC and negated AC."""
-    count, size = channels.shape
+    size = channels.shape[1]
     augmented = np.vstack([kernels, -kernels[1:]])
     output = np.zeros((len(augmented), size), np.float32)
-    patches = np.empty((len(offsets), count, _CHUNK), np.float32)
-    for start in range(unused, size - unused, _CHUNK):
-        length = min(_CHUNK, size - unused - start)
-        for patch, first in zip(patches, (start + offsets).tolist(), strict=True):
-            patch[:, :length] = channels[:, first : first + length]
-        responses = output[:, start : start + length]
-        np.matmul(augmented, patches.reshape(-1, _CHUNK)[:, :length], out=responses)
-        np.maximum(responses[1:], 0, out=responses[1:])
+    length = min(_CHUNK, size - 2 * unused)
+    windows = np.lib.stride_tricks.sliding_window_view(channels, length, axis=1).swapaxes(0, 1)
+    last = size - unused - length
+    for start in (*range(unused, last, length), last):
+        patches = windows[start + offsets].reshape(-1, length)
+        np.matmul(augmented, patches, out=output[:, start : start + length])
+    np.maximum(output[1:], 0, out=output[1:])
     return output

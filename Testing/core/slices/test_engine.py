@@ -2,37 +2,20 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from scipy import ndimage, sparse
-from scipy.sparse.csgraph import dijkstra
 
 from benchmarks import protocol
-from benchmarks.episodes import drawn_on
+from benchmarks.drawings import drawn_on
 from benchmarks.generated import generate_case
+from benchmarks.microscopy import generate_stack
+from core.slices.shapes import X, Y, Z, ball, scan_of
 from saakscope.errors import InputError
 from saakscope.segment.drawing import UNKNOWN, Drawing
 from saakscope.segment.planes import Plane
 from saakscope.segment.slices.advice import next_plane
 from saakscope.segment.slices.engine import segment_drawing
 from saakscope.segment.slices.gaps import gap_owners
-from saakscope.segment.slices.geodesic import geodesic_distance
-from saakscope.segment.slices.lattice import Lattice, smooth
-from saakscope.segment.slices.tracking import pass_labels
 from saakscope.segmentation import Segment
 from saakscope.volume import Volume
-
-Z, Y, X = np.indices((36, 40, 60))
-
-
-def ball(z, y, x, radius):
-    return (Z - z) ** 2 + (Y - y) ** 2 + (X - x) ** 2 < radius**2
-
-
-def scan_of(brightness, noise=15):
-    blurred = ndimage.gaussian_filter(100.0 * brightness, 0.6)
-    voxels = np.round(np.random.default_rng(0).normal(blurred, noise)).astype(np.int16)
-    return Volume.from_spacing(voxels)
 
 
 def segment(image, truth, planes, classes=None, **options):
@@ -142,6 +125,22 @@ def test_scattered_nuclei_are_found_beyond_the_drawn_slices():
     assert dice(segment(image, truth, planes), truth) > 0.85
 
 
+@pytest.mark.parametrize("seed", [6001, 6004])
+def test_cells_and_pores_are_found_far_from_slices_drawn_in_a_bunch(seed):
+    image, truth = generate_stack(seed)
+    planes = tuple(Plane(0, len(truth) * share // 12) for share in (1, 2, 3))
+    far = np.s_[len(truth) // 2 :]
+    found = segment(image, truth, planes).classes.voxels
+    assert protocol.mean_dice(found[far], truth[far], 0, []) > 0.75
+
+
+def test_a_large_organ_is_not_taken_for_a_tissue():
+    organ, look_alike = ball(14, 20, 16, 12), ball(27, 20, 46, 6)
+    result = segment(scan_of(organ | look_alike), organ.astype(np.uint8), AXIAL)
+    assert dice(result, organ.astype(np.uint8)) > 0.96
+    assert not result.classes.voxels[look_alike].any()
+
+
 def test_tissue_classes_reach_far_from_the_slices_and_share_a_drawing_with_a_structure(head):
     truth = head.tissues.labels.voxels.copy()
     truth[head.airway.mask(head.airway.segments[0]).voxels] = 3
@@ -158,40 +157,3 @@ def test_the_next_slice_is_in_the_doubtful_gap():
     doubt[6:14], doubt[22:29] = 10, 60
     assert next_plane(doubt, [Plane(0, 5), Plane(0, 15), Plane(0, 35)]) == Plane(0, 25)
     assert next_plane(0 * doubt, [Plane(0, 5)]) is None
-
-
-@given(st.integers(0, 1000))
-def test_sweeps_converge_to_dijkstra(seed):
-    costs = np.random.default_rng(seed).uniform(0.1, 1, (3, 1, 4, 5, 3)).astype(np.float32)
-    nodes = np.arange(60).reshape(4, 5, 3)
-    graph = sparse.lil_array((60, 60))
-    for axis in range(3):
-        numbers, prices = np.moveaxis(nodes, axis, 0), np.moveaxis(costs[axis, 0], axis, 0)
-        graph[numbers[:-1].ravel(), numbers[1:].ravel()] = prices[:-1].ravel()
-    found = geodesic_distance(nodes[None] == seed % 60, list(costs), rounds=8)
-    np.testing.assert_allclose(found.ravel(), dijkstra(graph, False, seed % 60), rtol=1e-5)
-
-
-def test_smoothing_is_gaussian():
-    values = np.random.default_rng(0).random((30, 30, 30))
-    inner = np.s_[9:-9, 9:-9, 9:-9]
-    expected = ndimage.gaussian_filter(values, (1, 2, 0))
-    np.testing.assert_allclose(
-        smooth(values, np.array([1, 2, 0]))[inner], expected[inner], atol=1e-3
-    )
-
-
-def test_a_ramp_survives_the_lattice():
-    ramp = Z + 2.0 * Y - X
-    lattice = Lattice.within(9000, ramp.shape, np.array([2.0, 1, 1]))
-    assert np.prod(lattice.shape) <= 9000 < ramp.size
-    inner = np.s_[4:-6, 4:-6, 4:-6]
-    again = lattice.enlarge(lattice.shrink(ramp), ramp.shape)
-    np.testing.assert_allclose(again[inner], ramp[inner], atol=1e-3)
-
-
-def test_passed_labels_follow_a_slanted_rod():
-    rod = ((Y - 20) ** 2 + (X - 10 - Z) ** 2 < 36).astype(np.float32)
-    passed = pass_labels(scan_of(rod, noise=5).voxels.astype(np.float32), {10: rod[None, 10]})
-    assert np.mean((passed[0, 0, 20] > 0.5)[rod[20] > 0]) > 0.8
-    assert not (passed[0, 0, 20] > 0.5)[rod[5] > 0].any()

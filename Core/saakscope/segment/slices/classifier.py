@@ -1,4 +1,4 @@
-"""Label a whole scan by appearance alone, asking the forest only about doubtful voxels."""
+"""Label a whole scan by appearance alone, spending most on the most doubtful voxels."""
 
 from __future__ import annotations
 
@@ -15,23 +15,23 @@ from saakscope.segment.forest import Forest
 from saakscope.segment.saak import Saak
 from saakscope.segment.slices.appearance import Examples, fit_by_folds
 from saakscope.segment.slices.lattice import smooth
-from saakscope.segment.slices.perceptron import Layers, fit_layers, forward
+from saakscope.segment.slices.perceptron import Layers, chances, fit_perceptron
 from saakscope.volume import Array, Box, Volume
 
 _BINS = 96
-_ASK_THE_FOREST = 255
-_MOST_ERRORS = 0.004
+_UNSETTLED = 255
+_MOST_ERRORS = 0.008
 _FEWEST_EXAMPLES = 0.3
-_FOREST_EXAMPLES = 20_000
-_SUMMARY = {"hidden_layer_sizes": (24,), "solver": "lbfgs", "max_iter": 50, "alpha": 3.0}
-_SUMMARY_ARRAYS = ("summary_hidden", "summary_output")
+_TAUGHT_EXAMPLES = 20_000
+_SURE = 0.8
+_PERCEPTRON_ARRAYS = ("perceptron_hidden", "perceptron_output")
 _TREES = 9
-_TILE = (48, 128, 192)
+_TILE = (32, 96, 192)
 
 
 def learn_saak(sample: Volume) -> Saak:
     """Short reaches: tissue is told by what lies close by."""
-    return Saak.learn([sample], reaches=(1.0, 2.0, 4.0), kept=(11, 8, 6))
+    return Saak.learn([sample], reaches=(1.0, 2.0), kept=(11, 12))
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +57,7 @@ class Screen:
         shares = mass / np.sqrt(mass.sum(axis=(1, 2), keepdims=True) + 1e-9)
         sure = shares.max(axis=0) >= (1 - _MOST_ERRORS) * shares.sum(axis=0)
         sure &= count.sum(axis=0) >= _FEWEST_EXAMPLES
-        verdicts = np.where(sure, mass.argmax(axis=0), _ASK_THE_FOREST)
+        verdicts = np.where(sure, mass.argmax(axis=0), _UNSETTLED)
         return cls(blank.ranges, verdicts.astype(np.uint8).ravel())
 
     def __call__(self, value: Array, dc: Array) -> Array:
@@ -74,50 +74,55 @@ class Screen:
 
 @dataclass(frozen=True, eq=False)
 class Classifier:
-    """The forest sees Saak features and a `summary` of them by a perceptron.
+    """The screen settles most voxels, a perceptron most of the rest, and the forest joins in last.
 
-    Trees cut across one feature at a time, and would need many cuts for a slanted border that
-    the summary gives them in one.
+    Trees cut across one feature at a time, so they also get the perceptron's answer, which gives
+    them a slanted border in one cut.
     """
 
     saak: Saak
     screen: Screen
-    summary: Layers
+    perceptron: Layers
     forest: Forest
 
     @classmethod
     def fit(
         cls, saak: Saak, features: Array, examples: Examples, class_count: int
     ) -> tuple[Classifier, Array]:
-        """Also returns each example's class according to the trees that had not seen its fold."""
+        """Also returns each example's class, as judged with trees that had not seen its fold."""
         screen = Screen.fit(features, examples, class_count)
         found = screen(features[:, 0], features[:, 1])
-        doubtful = found == _ASK_THE_FOREST
+        doubtful = found == _UNSETTLED
+        table = saak.with_energies(features).T
         # A few plain examples too, for values that no drawn slice has.
-        chance = np.where(
-            doubtful, min(_FOREST_EXAMPLES / (doubtful.sum() + 1), 1), 1000 / len(found)
+        luck = np.random.default_rng(0).random(len(found))
+        plain = luck < 1000 / len(found)
+        taught = plain | doubtful & (luck < _TAUGHT_EXAMPLES / (doubtful.sum() + 1))
+        perceptron = fit_perceptron(
+            table[:, taught], examples.classes[taught], class_count, examples.weights[taught]
         )
-        taught = np.random.default_rng(0).random(len(found)) < chance
-        summary = fit_layers(features[taught].T, examples.classes[taught], [_SUMMARY])
+        votes = chances(perceptron, table)
+        unsure = votes.max(axis=0) < _SURE
+        taught = plain | taught & unsure
         forest, held_out = fit_by_folds(
-            _summarised(summary, features),
+            np.vstack([table, votes]).T,
             examples,
             class_count,
             _TREES,
             taught,
-            min_samples_leaf=max(min(20, taught.sum() // 500), 2),
-            max_features=0.5,
-            max_samples=max(taught.sum() // 5, 1),
+            min_samples_leaf=max(min(20, taught.sum() // 300), 2),
+            max_features=0.4,
+            max_samples=max(taught.sum() // 4, 1),
         )
-        found[doubtful] = held_out[doubtful].argmax(axis=1)
-        return cls(saak, screen, summary, forest), found
+        found[doubtful] = (votes + unsure * held_out.T).argmax(axis=0)[doubtful]
+        return cls(saak, screen, perceptron, forest), found
 
     def label(
         self, image: Volume, allowed: Array | None = None, progress: Progress = silent
     ) -> tuple[Array, Array]:
         """Every voxel's class, and the chance in 255ths that it is wrong.
 
-        `allowed` marks the classes that the forest may answer.
+        `allowed` marks the classes that a doubtful voxel may get.
         """
         labels, doubt = np.empty(image.shape, np.uint8), np.zeros(image.shape, np.uint8)
         cuts = [
@@ -132,39 +137,44 @@ class Classifier:
         def work(box: Box) -> None:
             field = self.saak.field(image, box)
             verdicts = self.screen(*field.value_and_dc())
-            doubtful = np.unravel_index(np.flatnonzero(verdicts == _ASK_THE_FOREST), verdicts.shape)
-            features = field.at(np.column_stack(doubtful) + [part.start for part in box])
-            votes = self.forest.probabilities(_summarised(self.summary, features), settled=0.9)
-            verdicts[doubtful] = (votes if allowed is None else votes * allowed).argmax(axis=1)
+            doubtful = np.flatnonzero(verdicts == _UNSETTLED)
+            indices = np.array(np.unravel_index(doubtful, verdicts.shape)).T
+            indices += [part.start for part in box]
+            votes = self._vote(field.at(indices))
+            verdicts.put(
+                doubtful, (votes.T if allowed is None else votes.T * allowed).argmax(axis=1)
+            )
             labels[box] = verdicts
-            doubt[box][doubtful] = 255 * (1 - np.maximum.reduce(list(votes.T))).clip(0, 1)
+            doubt[tuple(indices.T)] = 255 * (1 - votes.max(axis=0)).clip(0, 1)
             progress(next(done) / len(tiles), "Labelling the scan")
 
         thread_map(work, tiles)
         return labels, doubt
 
+    def _vote(self, features: Array) -> Array:
+        table = self.saak.with_energies(features).T
+        votes = chances(self.perceptron, table)
+        unsure = np.flatnonzero(votes.max(axis=0) < _SURE)
+        own = votes.take(unsure, axis=1)
+        trees = self.forest.probabilities(np.vstack([table.take(unsure, axis=1), own]).T, 0.8)
+        votes[:, unsure] = (own + trees.T) / 2
+        return votes
+
     def to_arrays(self) -> dict[str, Array]:
         screen = {"screen_ranges": self.screen.ranges, "screen_verdicts": self.screen.verdicts}
-        summary = dict(zip(_SUMMARY_ARRAYS, self.summary, strict=True))
-        return self.saak.to_arrays() | screen | summary | self.forest.to_arrays()
+        perceptron = dict(zip(_PERCEPTRON_ARRAYS, self.perceptron, strict=True))
+        return self.saak.to_arrays() | screen | perceptron | self.forest.to_arrays()
 
     @classmethod
     def from_file(cls, stored: ModelFile) -> Classifier:
         saak, forest = Saak.from_arrays(stored.arrays), Forest.from_arrays(stored.arrays)
         ranges = stored.array("screen_ranges", shape=(2, 2), kinds="f")
         verdicts = stored.array("screen_verdicts", shape=(_BINS**2,), kinds="u")
-        hidden = stored.array(_SUMMARY_ARRAYS[0], shape=(None, saak.size + 1), kinds="f")
-        output = stored.array(_SUMMARY_ARRAYS[1], shape=(None, len(hidden) + 1), kinds="f")
-        known_classes = ((verdicts < forest.class_count) | (verdicts == _ASK_THE_FOREST)).all()
-        if not (known_classes and len(saak.stages) > 1 and max(len(hidden), len(output)) <= 256):
+        first, second = _PERCEPTRON_ARRAYS
+        hidden = stored.array(first, shape=(None, saak.size + len(saak.stages) + 1), kinds="f")
+        output = stored.array(second, shape=(forest.class_count, len(hidden) + 1), kinds="f")
+        known_classes = ((verdicts < forest.class_count) | (verdicts == _UNSETTLED)).all()
+        if not (known_classes and len(saak.stages) > 1 and len(hidden) <= 256):
             raise InputError("the model's classifier is damaged")
-        summary = hidden.astype(np.float32), output.astype(np.float32)
-        return cls(saak, Screen(ranges, verdicts.astype(np.uint8)), summary, forest)
-
-
-def _summarised(summary: Layers, features: Array) -> Array:
-    odds = forward(summary, features.T)
-    if len(odds) > 1:
-        odds -= odds.max(axis=0)
-        odds -= np.log(np.exp(odds).sum(axis=0))
-    return np.hstack([features, odds.T])
+        perceptron = hidden.astype(np.float32), output.astype(np.float32)
+        return cls(saak, Screen(ranges, verdicts.astype(np.uint8)), perceptron, forest)

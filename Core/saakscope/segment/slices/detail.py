@@ -3,10 +3,10 @@
 import numpy as np
 from scipy.special import expit
 
-from saakscope.segment.slices.context import side
+from saakscope.segment.slices.contrast import across_the_border, drawn_level, side
 from saakscope.segment.slices.lattice import smooth
 from saakscope.segment.slices.looks import Looks
-from saakscope.segment.slices.outlines import Cues, signed_distance
+from saakscope.segment.slices.outlines import Cues, depth_within
 from saakscope.segment.slices.scene import Scene
 from saakscope.segment.slices.structure import Structure, log_odds
 from saakscope.volume import Array
@@ -21,6 +21,7 @@ class Detail:
         self._scene, self._structure = scene, structure
         inner, self._nodes = structure.around(odds > -_DOUBT, 2)
         self._rival = rival[inner]
+        self._paint = structure.known[inner], structure.drawn[inner]
         self._coarse = np.clip(odds[inner], -7, 7)
         self.box = scene.lattice.fine_box(self._nodes)
         self.odds = self._enlarged(self._coarse)
@@ -45,17 +46,21 @@ class Detail:
             "chance": chance,
             "near": near,
             "forest": smooth(plain + placed, 0.7 * per_unit) / 2,
+            "surroundings": looks.surroundings[number][self._nodes],
             "rival": self._rival,
         }
         fine = {name: self._enlarged(values).take(self.doubtful) for name, values in maps.items()}
         voxels = np.ascontiguousarray(scene.image.voxels[self.box])
-        blurred = smooth(voxels, 0.7 * scene.image.spacing.min() / scene.image.spacing)
+        per_finest = scene.image.spacing.min() / scene.image.spacing
+        blurred = smooth(voxels, 0.7 * per_finest)
         noise = float(np.mean([edge[self._nodes].mean() for edge in scene.edges])) + 1e-6
         brightness = {
             "sharp": voxels.take(self.doubtful),
             "blurred": blurred.take(self.doubtful),
             "coarse": fine["coarse"],
+            **dict(across_the_border(blurred, self.odds, self.doubtful, per_finest)),
         }
+        sides = side(coarse, maps["inside"], maps["outside"], noise)
         return {
             "last odds": self.odds.take(self.doubtful),
             "last chance": log_odds(fine["chance"]),
@@ -65,15 +70,15 @@ class Detail:
             "forest plain": log_odds(votes[:, 0, number]),
             "forest placed": log_odds(votes[:, 1, number]),
             "forest any": log_odds(1 - votes[:, 0, 0]),
+            "surroundings own": log_odds(fine["surroundings"]),
             "contrast near": np.abs(fine["inside"] - fine["outside"]) / noise,
             "lattice steps": np.log(lattice.steps.prod()),
             **{
                 f"contrast {name}": side(values, fine["inside"], fine["outside"], noise)
                 for name, values in brightness.items()
             },
-            **{
-                name: cue.mean() for name, cue in self._structure.cues.items() if "held out" in name
-            },
+            **drawn_level(sides, *self._paint, near),
+            **{name: cue.mean() for name, cue in self._structure.cues.items() if "trust" in name},
             **self._nearest_outline(),
         }
 
@@ -95,6 +100,6 @@ class Detail:
                 away = np.abs(indices[plane.axis] + self.box[plane.axis].start - plane.index)
                 nearer = np.flatnonzero(away * spacing[plane.axis] < apart)
                 apart[nearer] = away[nearer] * spacing[plane.axis]
-                distance = signed_distance(mask, spacing[others])
+                distance = depth_within(mask, spacing[others])
                 outline[nearer] = distance[tuple(indices[axis][nearer] for axis in others)]
         return {"slice apart": apart, "outline near": 2 * outline}

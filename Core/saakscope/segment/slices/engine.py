@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from saakscope.errors import InputError
+from saakscope.parallel import one_blas_thread
 from saakscope.progress import Progress, part, silent
 from saakscope.segment.drawing import UNKNOWN, Drawing
 from saakscope.segment.planes import Plane
@@ -45,6 +46,7 @@ class Result:
         return as_chance(self.doubt)
 
 
+@one_blas_thread()
 def segment_drawing(
     image: Volume, drawing: Drawing, box: Box = WHOLE, progress: Progress = silent
 ) -> Result:

@@ -1,4 +1,4 @@
-"""Cheapest-path distances and edge-aware diffusion on a small grid."""
+"""Cheapest-path distances on a small grid."""
 
 from collections.abc import Sequence
 
@@ -35,26 +35,3 @@ def next_along(values: Array, axis: int) -> Array:
     """Each node's next neighbour along an axis; the last has itself."""
     size = values.shape[axis]
     return values.take(np.minimum(np.arange(1, size + 1), size - 1), axis)
-
-
-def diffuse(values: Array, conductances: Sequence[Array], fixed: Array, rounds: int) -> Array:
-    """Average with neighbours again and again, by each edge's conductance; `fixed` nodes stay."""
-    strides = [values[0].size, values.shape[2], 1]
-    flat = values.ravel().copy()
-    edges = []
-    total = np.full(flat.shape, 0.05, np.float32)
-    for axis, (stride, conductance) in enumerate(zip(strides, conductances, strict=True)):
-        closed = conductance.copy()
-        np.moveaxis(closed, axis, 0)[-1] = 0
-        edges.append(closed.ravel()[:-stride])
-        total[:-stride] += edges[-1]
-        total[stride:] += edges[-1]
-    rate = np.where(fixed.ravel(), 0, 0.85 / total)
-    for _ in range(rounds):
-        change = np.zeros_like(flat)
-        for stride, edge in zip(strides, edges, strict=True):
-            flux = edge * (flat[stride:] - flat[:-stride])
-            change[:-stride] += flux
-            change[stride:] -= flux
-        flat += rate * change
-    return flat.reshape(values.shape)

@@ -66,12 +66,29 @@ class Lattice:
         tents = [_tent(size, step) for size, step in zip(shape, self.steps, strict=True)]
         return _apply([None if t is None else (t / t.sum(axis=0)).T for t in tents], coarse)
 
+    def at(self, maps: Array, indices: Array) -> Array:
+        """Interpolate `maps`, shape (m, *lattice), at voxels `indices`, shape (n, 3): (m, n)."""
+        corners = [(np.zeros(1, int), np.ones(1, np.float32))]
+        for column, step, size in zip(indices.T, self.steps, self.shape, strict=True):
+            node, share = column // step, (column % step / step).astype(np.float32)
+            ends = [(node, 1 - share), (np.minimum(node + 1, size - 1), share)][:step]
+            corners = [(flat * size + n, weight * w) for flat, weight in corners for n, w in ends]
+        rows = maps.reshape(len(maps), -1)
+        return np.asarray(sum(weight * rows.take(flat, axis=1) for flat, weight in corners))
+
 
 def smooth(values: Array, sigmas: Array) -> Array:
     """Gaussian filter, with `sigmas` in nodes."""
     return _apply(
         [_gaussian(n, float(s)) for n, s in zip(values.shape, sigmas, strict=True)], values
     )
+
+
+def slope(values: Array, axis: int, step: float) -> Array:
+    """The derivative along an axis whose nodes are `step` apart."""
+    size = values.shape[axis]
+    differences = np.gradient(np.eye(size), step, axis=0) if size > 1 else np.zeros((1, 1))
+    return _apply([*[None] * axis, np.asarray(differences, np.float32)], values)
 
 
 def _tent(size: int, step: int) -> Array | None:

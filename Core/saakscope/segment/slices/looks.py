@@ -1,11 +1,9 @@
-"""The forests' opinion of a scene: by looks alone, and by looks and place."""
+"""What the classifiers make of a scene: by looks alone, and by looks and place."""
 
 from __future__ import annotations
 
-import importlib
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,6 +18,7 @@ from saakscope.segment.slices.appearance import (
     weighted_dice,
 )
 from saakscope.segment.slices.scene import Scene
+from saakscope.segment.slices.surroundings import judge_surroundings
 from saakscope.volume import Array
 
 _EXAMPLES = 12_000
@@ -36,13 +35,15 @@ class Looks:
     """`coarse`, shape (2, classes, *lattice), holds both forests' probabilities at the nodes.
 
     `held_out_dice`, shape (2, classes), comes from trees that had not seen the slice. In the
-    background's place it has the Dice of all structures taken as one.
+    background's place it has the Dice of all structures taken as one. `surroundings`, shape
+    (classes, *lattice), holds the probabilities from a wider view.
     """
 
     saak: Saak
     forests: tuple[Forest, Forest]
     coarse: Array
     held_out_dice: Array
+    surroundings: Array
 
     @classmethod
     def learn(cls, scene: Scene) -> Looks:
@@ -50,14 +51,13 @@ class Looks:
         nodes = np.indices(scene.lattice.shape).reshape(3, -1).T * scene.lattice.steps
         count = max(scene.structures) + 1
         saak = Saak.learn([scene.image])
-        # Loading scikit-learn takes a second, in which another core can do what needs no forest.
         tasks: list[Callable[[], Any]] = [
-            lambda: importlib.import_module("sklearn.ensemble"),
+            lambda: judge_surroundings(scene.coarse, scene.lattice, examples, count),
             lambda: map_features(saak, scene.image, np.vstack([examples.indices, nodes])),
             lambda: (scene.tracks, scene.edges),
         ]
-        _, features, _ = thread_map(lambda task: task(), tasks)
-        taught, at_nodes = np.split(features, [len(examples.indices)])
+        surroundings, features, _ = thread_map(lambda task: task(), tasks)
+        taught, at_nodes = np.split(saak.with_energies(features), [len(examples.indices)])
         (plain, plain_votes), (placed, placed_votes) = thread_map(
             lambda columns: fit_by_folds(columns, examples, count, _TREES, max_features=5),
             (taught, _with_place(taught, examples.indices)),
@@ -72,11 +72,15 @@ class Looks:
             thread_map(lambda rows: _vote((plain, placed), at_nodes[rows], nodes[rows]), blocks)
         )
         coarse = np.moveaxis(votes, 0, -1).reshape(2, count, *scene.lattice.shape)
-        return cls(saak, (plain, placed), coarse, dice)
+        return cls(saak, (plain, placed), coarse, dice, surroundings)
 
     def at(self, scene: Scene, indices: Array) -> Array:
         """Both forests' probabilities at voxels of the scene: shape (n, 2, classes)."""
-        return map_features(self.saak, scene.image, indices, partial(_vote, self.forests))
+
+        def vote(features: Array, some: Array) -> Array:
+            return _vote(self.forests, self.saak.with_energies(features), some)
+
+        return map_features(self.saak, scene.image, indices, vote)
 
 
 def _vote(forests: tuple[Forest, Forest], features: Array, indices: Array) -> Array:

@@ -11,6 +11,7 @@ import numpy as np
 from saakscope.errors import InputError
 from saakscope.files.models import ModelFile
 from saakscope.files.segmentations import segments_from_json, segments_to_json
+from saakscope.parallel import one_blas_thread
 from saakscope.progress import Progress, part, silent
 from saakscope.segment.drawing import MAX_STRUCTURES, find_drawing, painted_classes
 from saakscope.segment.models import Prediction
@@ -62,6 +63,7 @@ class SliceModel:
         return cls.learn(completed, tuple(segments.values()), part(progress, 0.7, 1))
 
     @classmethod
+    @one_blas_thread()
     def learn(
         cls,
         cases: Sequence[tuple[Volume, Volume]],

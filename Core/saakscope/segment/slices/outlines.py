@@ -5,21 +5,18 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage
 
+from saakscope import geometry
 from saakscope.volume import Array
 
 Cues = dict[str, Array]
 
 
-def signed_distance(mask: Array, spacing: Array) -> Array:
-    """Distance to a 2D mask's outline, positive inside."""
+def depth_within(mask: Array, spacing: Array) -> Array:
+    """Distance to a 2D mask's outline, positive inside, as log-odds are."""
     if mask.all():
         return np.full(mask.shape, (spacing * mask.shape).max(), np.float32)
-    half = spacing.min() / 2
-    inside = ndimage.distance_transform_edt(mask, spacing) - half
-    outside = half - ndimage.distance_transform_edt(~mask, spacing)
-    return np.where(mask, inside, outside).astype(np.float32)
+    return -geometry.signed_distance(mask, spacing)
 
 
 @dataclass(frozen=True, eq=False)

@@ -17,6 +17,7 @@ from saakscope.segment.slices.detail import Detail
 from saakscope.segment.slices.fusion import Network
 from saakscope.segment.slices.gaps import gap_owners
 from saakscope.segment.slices.lattice import Lattice, smooth
+from saakscope.segment.slices.layout import Layout
 from saakscope.segment.slices.looks import Looks
 from saakscope.segment.slices.outlines import Cues
 from saakscope.segment.slices.scene import NODE_BUDGET, Scene, reach_of, standardised
@@ -35,7 +36,11 @@ def set_scene(
     budget: int = NODE_BUDGET,
 ) -> tuple[Box, Scene]:
     """Crop to what the structures `numbers` can reach. All other classes become background."""
-    reaches = [reach_of(classes == number, planes, image.spacing) for number in numbers]
+    scattered = {n for n in numbers if Layout.of([p.of(classes) == n for p in planes]).scattered}
+    whole = tuple(slice(0, size) for size in image.shape)
+    reaches = [
+        whole if n in scattered else reach_of(classes == n, planes, image.spacing) for n in numbers
+    ]
     box = tuple(
         slice(min(part.start for part in parts), max(part.stop for part in parts))
         for parts in zip(*reaches, strict=True)
@@ -51,7 +56,14 @@ def set_scene(
     typical = image.voxels[tuple(sample_examples(classes, inside, 4000).indices.T)]
     image = image.with_voxels(np.ascontiguousarray(standardised(image.voxels, typical)))
     lattice = Lattice.within(budget, image.shape, image.spacing)
-    return box, Scene(image, classes, inside, tuple(numbers), lattice)
+    within = {
+        number: tuple(
+            slice(part.start - outer.start, part.stop - outer.start)
+            for part, outer in zip(reach, box, strict=True)
+        )
+        for number, reach in zip(numbers, reaches, strict=True)
+    }
+    return box, Scene(image, classes, inside, within, scattered, lattice)
 
 
 class Rounds:

@@ -50,13 +50,22 @@ def standardised(voxels: Array, typical: Array) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Scene:
-    """A standardised image, its known `classes`, and both on a lattice of bounded size."""
+    """A standardised image, its known `classes`, and both on a lattice of bounded size.
+
+    `reaches` has, for each structure's class number, the voxels that it may plausibly fill: all
+    of them for the `scattered` ones.
+    """
 
     image: Volume
     classes: Array
     planes: tuple[Plane, ...]
-    structures: tuple[int, ...]
+    reaches: dict[int, Box]
+    scattered: set[int]
     lattice: Lattice
+
+    @property
+    def structures(self) -> list[int]:
+        return list(self.reaches)
 
     @cached_property
     def coarse(self) -> Array:

@@ -13,11 +13,11 @@ from saakscope.segment.slices.looks import Looks
 from saakscope.segment.slices.outlines import (
     Cues,
     Outline,
+    depth_within,
     held_out_overlap,
     outline_cues,
-    signed_distance,
 )
-from saakscope.segment.slices.scene import Scene, reach_of, usual_gap
+from saakscope.segment.slices.scene import Scene, usual_gap
 from saakscope.volume import Array, Box, bounding_box
 
 
@@ -39,10 +39,9 @@ class Structure:
     @classmethod
     def describe(cls, scene: Scene, looks: Looks, number: int) -> Structure:
         lattice = scene.lattice
-        reach = reach_of(scene.classes == number, scene.planes, scene.image.spacing)
         box = tuple(
             slice(part.start // step, -(-part.stop // step))
-            for part, step in zip(reach, lattice.steps, strict=True)
+            for part, step in zip(scene.reaches[number], lattice.steps, strict=True)
         )
         paint = scene.classes[lattice.fine_box(box)] == number
         known = scene.known_share[box] > 0
@@ -74,14 +73,19 @@ class Structure:
             "forest nearby": nearby,
             "forest around": smooth(likeness, 2.5 / lattice.spacing),
             "forest any": any_structure,
+            "surroundings own": looks.surroundings[number][box],
+            "surroundings any": 1 - looks.surroundings[0][box],
             "forest any placed": 1 - looks.coarse[1, 0][box],
         }
         cues |= {name: log_odds(values.take(candidates)) for name, values in chances.items()}
+        recalled = np.average(looks.surroundings[number][box], weights=drawn + 1e-9)
         cues |= {
-            "held out plain": log_odds(looks.held_out_dice[0, number]),
-            "held out placed": log_odds(looks.held_out_dice[1, number]),
-            "held out any": log_odds(looks.held_out_dice[0, 0]),
+            "trust surroundings": log_odds(recalled),
+            "trust forest plain": log_odds(looks.held_out_dice[0, number]),
+            "trust forest placed": log_odds(looks.held_out_dice[1, number]),
+            "trust forest any": log_odds(looks.held_out_dice[0, 0]),
             "known": known.take(candidates),
+            "scattered": np.array(2.0 * (number in scene.scattered)),
         }
         return cls(number, box, known, drawn, candidates, cues)
 
@@ -155,7 +159,7 @@ def _axis_cues(scene: Scene, number: int, box: Box, paint: Array, axis: int) -> 
     for plane in (plane for plane in scene.planes if plane.axis == axis):
         index = plane.index - box[axis].start * step
         if 0 <= index < len(sheets) and sheets[index].any():
-            distance = signed_distance(sheets[index], pixel)
+            distance = depth_within(sheets[index], pixel)
             area, radius = sheets[index].sum() * pixel.prod(), distance.max()
             outlines.append(Outline(index / step, lattice.shrink(distance, others), area, radius))
         else:
@@ -167,12 +171,16 @@ def _axis_cues(scene: Scene, number: int, box: Box, paint: Array, axis: int) -> 
     gap = usual_gap(scene.planes, axis, 1.2 * width / unit_step * step) / step
     turned = (box[axis], *(box[other] for other in others))
     cues = outline_cues(outlines, turned[0].stop - turned[0].start, gap, unit_step)
-    nearer, blend = (
-        log_odds(passed[scene.structures.index(number)][turned]) for passed in scene.tracks[axis]
+    nearer, blend, missed = (
+        passed[scene.structures.index(number)][turned] for passed in scene.tracks[axis]
     )
-    cues |= {"passed near": nearer, "passed between": blend}
+    cues |= {
+        "passed near": log_odds(nearer),
+        "passed between": log_odds(blend),
+        "passed missed": 12 * missed,
+    }
     cues = {name: np.moveaxis(values, 0, axis) for name, values in cues.items()}
     return cues | {
-        "held out outline": log_odds(held_out_overlap(outlines)),
+        "trust outline": log_odds(held_out_overlap(outlines)),
         "slice drawn": np.array(1.0),
     }
