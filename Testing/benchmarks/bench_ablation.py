@@ -1,5 +1,6 @@
 """What each part of the few-slice engine adds, found by fitting its networks again without it."""
 
+import itertools
 from unittest import mock
 
 import numpy as np
@@ -15,20 +16,28 @@ from benchmarks.protocol import COUNTS, SETS
 from saakscope.segment.slices import looks
 from saakscope.segment.slices.placed import decide
 
-SHARE = 0.2
-WITHOUT = {
-    "Everything": (),
-    "Without the forests": ("forest", "held out p", "path own", "path other", "path lead"),
-    "Without outlines": ("outline",),
-    "Without passed labels": ("passed",),
-    "Without paths": ("path",),
-    "Without local contrast": ("contrast",),
+SHARE = 1 / 3
+FILTER_BANK = "A filter bank in place of Saak features"
+ROWS = {
+    "Everything": {},
+    "Everything, from another random start": {"seed": 1},
+    "Without the forests": {"without": ("forest", "path own", "path other", "path lead")},
+    "Without surroundings": {"without": ("surroundings",)},
+    "Without outlines": {"without": ("outline",)},
+    "Without passed labels": {"without": ("passed",)},
+    "Without paths": {"without": ("path",)},
+    "Without local contrast": {"without": ("contrast",)},
+    "Without enclosure": {"without": ("enclosed",)},
+    "One round on the lattice": {"rounds": 1},
+    "Fitted without the nasal scan": {"keep": lambda group: group != "nasal"},
+    "Fitted on generated scans alone": {"keep": lambda group: group in ("generated", "microscopy")},
+    FILTER_BANK: {},
 }
-METHOD = f"""Error ratio against the best peer (lower is better), with the networks fitted anew for
-each row on {SHARE:.0%} of their usual examples, and tried on three drawings of each of a set's
-first two cases. Each row is one fit, of unknown spread. Paths through look-alike voxels need the
-forests, so they go with them. The filter bank is the peer's, at sigma 0.5 to 4. The closing of gaps
-between structures is off in every row."""
+METHOD = """Error ratio against the best peer (lower is better), with the networks fitted anew for
+each row on a third of their usual examples, and tried on three drawings of each of a set's first
+two cases. Each row is one fit; the first two show how far fits differ by chance. Paths through
+look-alike voxels need the forests, so they go with them. The filter bank is the peer's, at sigma
+0.5 to 4. The closing of gaps between structures is off in every row."""
 
 
 class FilterBank:
@@ -46,6 +55,9 @@ class FilterBank:
 
     def margin(self, spacing):
         return np.ones(3, int)
+
+    def with_energies(self, features):
+        return features
 
     def field(self, image, box):
         return self
@@ -79,38 +91,25 @@ def ratios(trials, networks):
     return [f"{ratio:.3f}" for ratio in (*means, stats.gmean(means))]
 
 
+def ratios_after_fitting(episodes, trials, keep=bool, **options):
+    kept = [episode for episode in episodes if keep(episode.group)]
+    return ratios(trials, fit_fusion.fit_networks(kept, effort=SHARE, **options))
+
+
 def rows_of(data, names):
     """Rows that share a process, and with it their episodes unless the features differ."""
-    rows, built = {}, {}
-    for name in names:
-        features = FilterBank if "filter bank" in name else looks.Saak
-        if features not in built:
-            built.clear()
-            with mock.patch.object(looks, "Saak", features):
-                built[features] = (
-                    [make() for make in fitting_episodes(data, SHARE)],
-                    trial_episodes(data),
-                )
-        episodes, trials = built[features]
-        if "nasal" in name:
-            episodes = [episode for episode in episodes if episode.group != "nasal"]
-        if "generated" in name:
-            episodes = [episode for episode in episodes if episode.group == "generated"]
-        rounds = 1 if "One round" in name else fit_fusion.ROUNDS
-        rows[name] = ratios(
-            trials, fit_fusion.fit_networks(episodes, WITHOUT.get(name, ()), rounds)
-        )
+    rows = {}
+    for swapped, group in itertools.groupby(names, FILTER_BANK.__eq__):
+        with mock.patch.object(looks, "Saak", FilterBank if swapped else looks.Saak):
+            built = [make() for make in fitting_episodes(data, SHARE)], trial_episodes(data)
+        rows |= {name: ratios_after_fitting(*built, **ROWS[name]) for name in group}
+        del built
     return rows
 
 
 def measure(data, scratch):
-    others = [
-        "One round on the lattice",
-        "Fitted without the nasal scan",
-        "Fitted on generated scans alone",
-        "A filter bank in place of Saak features",
-    ]
-    halves = Parallel(2)(delayed(rows_of)(data, names) for names in (list(WITHOUT), others))
+    names = list(ROWS)
+    halves = Parallel(2)(delayed(rows_of)(data, some) for some in (names[:8], names[8:]))
     rows = [[name, *row] for half in halves for name, row in half.items()]
     return [
         Section(

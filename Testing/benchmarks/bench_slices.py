@@ -14,7 +14,7 @@ from scipy import stats
 from benchmarks import protocol
 from benchmarks.generated import generate_case
 from benchmarks.measuring import PLOTS, Figure, Section, markdown_table
-from benchmarks.peer_scores import PEERS, peer_scores
+from benchmarks.peer_scores import PEERS, best_peer_from, peer_scores
 from benchmarks.protocol import COUNTS, SETS
 from saakscope.cli import main
 from saakscope.files.images import read_image, write_image
@@ -89,7 +89,12 @@ def score_case(folder, image, truth, number):
             scores[axis, count] |= {
                 "suggested": dice([*slices, report["next_slice"]["index"]])[0] - true,
                 "random": np.mean([dice([*slices, other])[0] for other in others]) - true,
-                "shaky": true - dice(slices, protocol.off_by_a_voxel(truth, axis, random))[0],
+            }
+        if axis == number % 3 and count == 6:
+            paint = protocol.off_by_a_voxel(truth, axis, np.random.default_rng(number))
+            scores[axis, count] |= {
+                "shaky": dice(slices, paint)[0],
+                "shaky peer": best_peer_from(image, truth, paint, axis, count),
             }
     return scores
 
@@ -151,7 +156,13 @@ def measure(data, scratch):
             at_least=random_gain,
         ),
         Figure(
-            "Dice lost when each drawn slice is a voxel off", mean_of(lambda r: r["shaky"], "shaky")
+            "Dice lost when each of six slices is a voxel off",
+            mean_of(lambda run: run["dice"] - run["shaky"], "shaky"),
+        ),
+        Figure(
+            "Dice from those slices, against the best peer's on each case",
+            mean_of(lambda run: run["shaky"], "shaky"),
+            at_least=mean_of(lambda run: run["shaky peer"], "shaky"),
         ),
     ]
     rows = [

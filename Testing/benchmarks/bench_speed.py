@@ -4,11 +4,13 @@ import statistics
 import sys
 
 import numpy as np
+from scipy import ndimage
 
 from benchmarks import peers, protocol, speed_case
 from benchmarks.measuring import Figure, Section, run_process, run_saakscope
 from benchmarks.speed_case import SLICES, write_drawn
 from saakscope.files.images import read_image, write_image
+from saakscope.volume import Volume
 
 METHOD = """The window is 350 x 350 x 150 voxels of `head-ct`, with blurred Gaussian noise of 115 HU
 added, as uncompressed NRRD; slices 25, 75 and 125 are drawn. **Its labels come from thresholds**
@@ -16,12 +18,30 @@ added, as uncompressed NRRD; slices 25, 75 and 125 are drawn. **Its labels come 
 compared with the paper's 0.98 for soft tissue and 0.66 for bone, which are against people's
 labels. The peer is scikit-image's filter bank (sigma 0.5 to 4) under 50 trees of depth 10, on all
 cores. Our times on the window and for `--help` are medians of five runs. The large scan is the
-window tiled ten times. All of `head-ct` is read from its JPEG 2000 DICOM folder."""
+window tiled ten times. All of `head-ct` is read from its JPEG 2000 DICOM folder. Structures
+are timed on `nasal` from six axial slices, as it is and with three times the voxels along
+each axis."""
 
 
 def median_run(*arguments):
     runs = [run_saakscope(*arguments) for _ in range(5)]
     return sorted(runs, key=lambda run: run.seconds)[2]
+
+
+def time_structures(data, scratch, times):
+    image, truth = protocol.load_case(*protocol.case_paths(data, "nasal")[0])
+    image = Volume.from_spacing(ndimage.zoom(image.voxels, times, order=1), image.spacing / times)
+    truth = ndimage.zoom(truth, times, order=0)
+    slices, output = protocol.drawn_slices(truth, 0, 6), scratch / "out.nrrd"
+    write_image(scan := scratch / "scan.nrrd", image)
+    drawn = write_drawn(scratch / "drawn.nrrd", image, truth, slices)
+    run = run_saakscope("segment", scan, "--labels", drawn, "-o", output)
+    what = f"Five structures in {truth.size / 1e6:.0f} million voxels"
+    return [
+        Figure(f"{what}: time", run.seconds, "s"),
+        Figure(f"{what}: memory", run.gigabytes, "GB"),
+        Figure(f"{what}: Dice", protocol.mean_dice(read_image(output).voxels, truth, 0, slices)),
+    ]
 
 
 def measure(data, scratch):
@@ -71,6 +91,8 @@ def measure(data, scratch):
         Figure(
             "Ten times the voxels: memory", tenfold.gigabytes / ours.gigabytes, "times", at_most=10
         ),
+        *time_structures(data, scratch, 1),
+        *time_structures(data, scratch, 3),
         Figure("`saakscope --help`", median_run("--help").seconds, "s", at_most=0.3),
         Figure(
             "`saakscope demo`",
