@@ -116,6 +116,8 @@ def _read_in_slabs(stored: Any) -> Array:
 class _CheckedNetcdf(netcdf_file):
     """MINC 1's container loads its voxels on opening, so this checks their number before that."""
 
+    _stored: int
+
     def __init__(self, stream: Any, stored: int) -> None:
         self.__dict__["_stored"] = stored
         super().__init__(stream)
