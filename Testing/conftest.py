@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from saakscope.cli import main
+from saakscope.cli import INTERRUPTED, main
 
 settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
@@ -51,6 +51,8 @@ def cli(capfd):
             status = main([str(argument) for argument in arguments])
         except SystemExit as stop:
             status = stop.code
+        if status == INTERRUPTED:  # It was meant for the test run, and would fail just this test.
+            raise KeyboardInterrupt
         return Finished(status, *capfd.readouterr())
 
     return run
