@@ -11,8 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from saakscope.errors import InputError
-from saakscope.files.paths import PathLike as PathLike
-from saakscope.files.paths import require_suffix
+from saakscope.files.paths import PathLike, require_suffix
 from saakscope.files.sources import is_part_of
 
 _WRITE_PERMISSIONS = 0o222

@@ -119,7 +119,7 @@ class _CheckedNetcdf(netcdf_file):
     _stored: int
 
     def __init__(self, stream: Any, stored: int) -> None:
-        self.__dict__["_stored"] = stored
+        self._stored = stored
         super().__init__(stream)
 
     def _read_var_array(self) -> None:
