@@ -16,7 +16,7 @@ from benchmarks.protocol import COUNTS, SETS
 from saakscope.segment.slices import looks
 from saakscope.segment.slices.placed import decide
 
-SHARE = 1 / 3
+SHARE = 1 / 4
 FILTER_BANK = "A filter bank in place of Saak features"
 ROWS = {
     "Everything": {},
@@ -34,7 +34,7 @@ ROWS = {
     FILTER_BANK: {},
 }
 METHOD = """Error ratio against the best peer (lower is better), with the networks fitted anew for
-each row on a third of their usual examples, and tried on three drawings of each of a set's first
+each row on a quarter of their usual examples, and tried on three drawings of each of a set's first
 two cases. Each row is one fit; the first two show how far fits differ by chance. Paths through
 look-alike voxels need the forests, so they go with them. The filter bank is the peer's, at sigma
 0.5 to 4. The closing of gaps between structures is off in every row."""

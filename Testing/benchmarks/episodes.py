@@ -5,7 +5,7 @@ import numpy as np
 from benchmarks import protocol
 from benchmarks.derived import crowded_case, cut_from_ct, implanted
 from benchmarks.drawings import drawn_on, random_planes, scribbled, stroked
-from benchmarks.generated import generate_case
+from benchmarks.generated import generate_case, generate_neighbours
 from benchmarks.microscopy import generate_stack
 from saakscope.files.images import read_image
 from saakscope.segment.drawing import UNKNOWN
@@ -135,6 +135,10 @@ def fitting_episodes(data, share=1.0):
         noise = random.standard_normal(image.shape, np.float32) * (seed % 3 > 0)
         return random_episode("generated", image.with_voxels(noise), truth, random)
 
+    def neighbours(seed):
+        random = np.random.default_rng([seed, 9])
+        return random_episode("generated", *generate_neighbours(seed), random)
+
     makers = [
         (lambda seed: real("nasal", seed), 24),
         (lambda seed: real("mandible", seed), 110),
@@ -143,6 +147,7 @@ def fitting_episodes(data, share=1.0):
         (implant, 50),
         (stack, 50),
         (invisible, 18),
+        (neighbours, 40),
         (cut, 20),
         (crowded, 60),
     ]

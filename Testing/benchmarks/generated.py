@@ -115,3 +115,29 @@ def generate_case(seed, kind=None, side=None):
         return generate_case(seed + 1000 * len(KINDS), kind, side)
     spacing = canvas.spacing * 10 ** uniform(-3, 0.6)
     return Volume.from_spacing(image * random.choice([-1, 1]), spacing), labels
+
+
+def generate_neighbours(seed):
+    """Organs of unlike size that press on each other, and differ little in brightness."""
+    random = np.random.default_rng([seed, 8])
+    uniform = random.uniform
+    canvas = Canvas(random, int(uniform(50, 72)))
+    points, count = canvas.bent(uniform(0.003, 0.025)), random.integers(2, 5)
+    radii = np.array([uniform(0.17, 0.26), *uniform(0.07, 0.18, count)])
+    directions = random.normal(size=(count + 1, 3))
+    apart = (radii[0] + radii) * uniform(0.75, 1, count + 1) * (np.arange(count + 1) > 0)
+    centres = directions * (apart / np.linalg.norm(directions, axis=1))[:, None]
+    depths = np.array(
+        [
+            (radius - np.linalg.norm((points - centre) * uniform(0.8, 1.25, 3), axis=-1))
+            for radius, centre in zip(radii, centres, strict=True)
+        ]
+    )
+    organs = (depths.argmax(axis=0) + 1) * (depths.max(axis=0) > 0)
+    levels = np.array([0, *(1 + uniform(0, 0.35) * random.normal(size=count + 1))])
+    clutter = (canvas.noise(uniform(3, 6)) > uniform(0.8, 2)) * uniform(0.5, 4)
+    image = smooth(np.where(organs, levels[organs], clutter), uniform(0.4, 0.9) / canvas.spacing)
+    image += uniform(0, 0.1) * canvas.noise(4) + uniform(0.04, 0.3) * canvas.noise(0.5)
+    # The last organ is left unlabelled.
+    labels = np.where(organs > count, 0, organs).astype(np.uint8)
+    return Volume.from_spacing(image, canvas.spacing), labels
