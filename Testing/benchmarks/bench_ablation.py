@@ -27,17 +27,16 @@ ROWS = {
     "Without passed labels": {"without": ("passed",)},
     "Without paths": {"without": ("path",)},
     "Without local contrast": {"without": ("contrast",)},
-    "Without enclosure": {"without": ("enclosed",)},
     "One round on the lattice": {"rounds": 1},
     "Fitted without the nasal scan": {"keep": lambda group: group != "nasal"},
     "Fitted on generated scans alone": {"keep": lambda group: group in ("generated", "microscopy")},
     FILTER_BANK: {},
 }
 METHOD = """Error ratio against the best peer (lower is better), with the networks fitted anew for
-each row on a quarter of their usual examples, and tried on three drawings of each of a set's first
-two cases. Each row is one fit; the first two show how far fits differ by chance. Paths through
-look-alike voxels need the forests, so they go with them. The filter bank is the peer's, at sigma
-0.5 to 4. The closing of gaps between structures is off in every row."""
+each row on a quarter of their usual examples, and tried on each plane and count once, shared among
+a set's first three cases. Each row is one fit; the first two show how far fits differ by chance.
+Paths through look-alike voxels need the forests, so they go with them. The filter bank is the
+peer's, at sigma 0.5 to 4. The closing of gaps between structures is off in every row."""
 
 
 class FilterBank:
@@ -69,8 +68,9 @@ class FilterBank:
 def trial_episodes(data):
     trials = []
     for name in SETS:
-        for number, paths in enumerate(protocol.case_paths(data, name)[:2]):
-            image, truth = protocol.load_case(*paths)
+        paths = protocol.case_paths(data, name)
+        for number, pair in enumerate(itertools.islice(itertools.cycle(paths), 3)):
+            image, truth = protocol.load_case(*pair)
             peers = peer_scores(image, truth)
             for turn, count in enumerate(COUNTS):
                 axis = (turn + number) % 3
@@ -109,7 +109,7 @@ def rows_of(data, names):
 
 def measure(data, scratch):
     names = list(ROWS)
-    halves = Parallel(2)(delayed(rows_of)(data, some) for some in (names[:8], names[8:]))
+    halves = Parallel(2)(delayed(rows_of)(data, some) for some in (names[:7], names[7:]))
     rows = [[name, *row] for half in halves for name, row in half.items()]
     return [
         Section(

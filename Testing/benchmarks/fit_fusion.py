@@ -17,6 +17,7 @@ from saakscope.segment.slices.fusion import (
 )
 
 ROUNDS = 3
+MEMBERS = 3
 ROWS_PER_EPISODE = 3000
 ON_THE_LATTICE = (128, 48), 24_000
 AT_FULL_RESOLUTION = (64, 24), 9000
@@ -67,7 +68,9 @@ def fit_network(samples, hidden, steps, without, seed):
     truth = np.concatenate([truth for _, truth, _ in samples])
     # A hopeless episode shouldn't outweigh many ordinary ones.
     weights = np.concatenate([w / np.sqrt(w.sum() + 1e-9) for _, _, w in samples])
-    return Network(names, fit_layers(rows, truth, weights, hidden, steps, seed))
+    starts = range(seed * MEMBERS, (seed + 1) * MEMBERS)
+    members = (fit_layers(rows, truth, weights, hidden, steps, start) for start in starts)
+    return Network(names, tuple(members))
 
 
 def fit_networks(episodes, without=(), rounds=ROUNDS, effort=1.0, seed=0):

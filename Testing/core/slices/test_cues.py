@@ -8,8 +8,7 @@ from scipy import ndimage, sparse
 from scipy.sparse.csgraph import dijkstra
 from scipy.special import expit
 
-from core.slices.shapes import X, Y, Z, ball, scan_of
-from saakscope.segment.slices.context import enclosure
+from core.slices.shapes import X, Y, Z, scan_of
 from saakscope.segment.slices.geodesic import geodesic_distance
 from saakscope.segment.slices.lattice import Lattice, smooth
 from saakscope.segment.slices.perceptron import chances, fit_perceptron
@@ -65,12 +64,6 @@ def test_invariants_of_a_trough_do_not_depend_on_its_direction(direction):
     _, steepness, laplacian, _, unequal = invariants(across**2 / 2, spacing, [1.0])
     found = [each[18, 20, 30] for each in (steepness, laplacian, unequal)]
     np.testing.assert_allclose(found, [10, 1, (2 / 3) ** 0.5], rtol=1e-3)
-
-
-def test_a_shell_encloses_its_hollow_and_a_cup_does_not():
-    shell = (ball(18, 20, 30, 12) & ~ball(18, 20, 30, 9)).astype(np.float32)
-    assert [each[18, 20, 30] for each in enclosure(shell)] == [1, 1]
-    assert [each[18, 20, 30] for each in enclosure(shell * (Z < 24))] == pytest.approx([0, 5 / 6])
 
 
 def test_the_perceptron_recovers_known_probabilities():

@@ -26,10 +26,9 @@ def context_cues(
     chance = np.where(known, drawn, expit(odds[inner]))
     per_unit = 1 / scene.lattice.spacing
     close, near, wide = (smooth(chance, sigma * per_unit) for sigma in (0.9, 2.0, 4.5))
-    walled, half_walled = enclosure(close)
 
     places = np.full(odds.shape, -1)
-    in_doubt = ((near > 0.01) | (walled > 0.5)) & (near < 0.995) | (np.abs(odds[inner]) < 4)
+    in_doubt = (near > 0.01) & (near < 0.995) | (np.abs(odds[inner]) < 4)
     places[inner] = np.where(in_doubt, np.arange(chance.size).reshape(chance.shape), -1)
     rows = np.flatnonzero(places.take(structure.candidates) >= 0)
     chosen = structure.candidates[rows]
@@ -37,10 +36,7 @@ def context_cues(
 
     cues = {"last odds": odds.take(chosen), "last rival": rival.take(chosen)}
     maps = {"close": close, "near": near, "wide": wide}
-    maps |= {"enclosed": walled, "enclosed in part": half_walled}
     cues |= {f"context {name}": log_odds(values.take(flat)) for name, values in maps.items()}
-    holes = known & (drawn < 0.1) & (walled > 0.7)
-    cues["context enclosed but not drawn"] = np.log(holes.sum() / (drawn.sum() + 1) + 1e-3) + 4
     paths = path_cues(scene, box, known, drawn, chance, "context path")
     cues |= {name: values.take(flat) for name, values in paths.items()}
 
@@ -61,12 +57,3 @@ def context_cues(
         cues[f"contrast histogram {name}"] = histogram_odds(image.take(flat), chance.take(flat))
     at_border = (each.take(flat) for each in (known, drawn, close))
     return rows, cues | drawn_level(cues["contrast near sharp"], *at_border)
-
-
-def enclosure(chance: Array) -> tuple[Array, Array]:
-    """The least and the mean, over six directions, of the highest chance that lies that way."""
-    walls = []
-    for axis in range(3):
-        walls.append(np.maximum.accumulate(chance, axis))
-        walls.append(np.flip(np.maximum.accumulate(np.flip(chance, axis), axis), axis))
-    return np.min(walls, axis=0), np.mean(walls, axis=0)

@@ -21,13 +21,17 @@ FOR_SCRIBBLES = Path(__file__).with_name("fusion-scribbles.npz")
 
 @dataclass(frozen=True, eq=False)
 class Network:
-    """A perceptron from named cues to log-odds."""
+    """Perceptrons from named cues to log-odds.
+
+    Fits from different random starts part ways on unfamiliar scans, so their mean is taken.
+    """
 
     names: tuple[str, ...]
-    layers: Layers
+    members: tuple[Layers, ...]
 
     def __call__(self, cues: Cues, count: int) -> Array:
-        return np.asarray(forward(self.layers, cue_table(cues, self.names, count))[0])
+        table = cue_table(cues, self.names, count)
+        return np.asarray(np.mean([forward(layers, table)[0] for layers in self.members], axis=0))
 
 
 def cue_table(cues: Cues, names: Sequence[str], count: int) -> Array:
@@ -46,7 +50,7 @@ def load_networks(path: Path) -> list[Network]:
         return [
             Network(
                 tuple(stored[f"{turn} names"].tolist()),
-                tuple(stored[f"{turn} layer {depth}"].astype(np.float32) for depth in range(3)),
+                tuple(zip(*(stored[f"{turn} layer {depth}"] for depth in range(3)), strict=True)),
             )
             for turn in range(len(stored.files) // 4)
         ]
@@ -56,6 +60,7 @@ def save_networks(networks: Sequence[Network], path: Path) -> None:
     arrays = {}
     for turn, network in enumerate(networks):
         arrays[f"{turn} names"] = np.array(network.names)
-        arrays |= {f"{turn} layer {depth}": layer for depth, layer in enumerate(network.layers)}
+        for depth, layers in enumerate(zip(*network.members, strict=True)):
+            arrays[f"{turn} layer {depth}"] = np.array(layers)
     with path.open("wb") as file:
         np.savez_compressed(file, allow_pickle=False, **arrays)
