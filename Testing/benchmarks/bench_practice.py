@@ -55,7 +55,9 @@ def in_module(data, scratch):
             "Record one sample (ms)": found["sample"],
             "Show a trainee with 30 runs of 2 minutes (ms)": found["history"],
         }
-    rows = [[what, *(f"{each[what]:,.1f}" for each in others.values())] for what in others[name]]
+    rows = [
+        [what, *(f"{round(each[what], 1):,g}" for each in others.values())] for what in others[name]
+    ]
     return Section(
         "Headset and shaver",
         "In the test host with a scripted headset, without rendering and without copying the "

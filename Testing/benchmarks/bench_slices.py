@@ -32,7 +32,7 @@ peer's, as a geometric mean over planes and counts.
 
 The engine's [networks](methods/slices.md) were fitted on no glioma, on other mandible and
 hippocampus cases than these, and **on the one nasal scan**; the ablation gives that scan's ratio
-when it is left out. Design choices looked at half of the other scored cases. The last four sets
+when it is left out. Design choices were made with the scored cases in view. The last four sets
 are outside the fitting too, though failures on the chest, the nuclei and the pelvis led to changes:
 a real chest CT with seven structures and 10 mm slices, and generated scans. The nuclei are new
 draws from a generator that the fitting used, and their labels have generated errors."""
